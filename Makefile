@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# GitHub's published API descriptions, which the tests hold the sandbox to.
+SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
+
+.PHONY: demo test lint install schemas
+
+demo: install
+	$(BIN)/servicing-bot demo
+
+test: install
+	@command -v npm >/dev/null && $(MAKE) --no-print-directory schemas || true
+	$(BIN)/pytest -n auto
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+install: .venv/installed
+schemas: .tools/installed
+
+.venv/installed: pyproject.toml deploy/constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c deploy/constraints.txt -e '.[dev]'
+	touch $@
+
+.tools/installed: Makefile
+	npm install --silent --prefix .tools --no-save --ignore-scripts $(SCHEMAS)
+	touch $@

@@ -1,0 +1,1 @@
+"""servicing-bot. The README names the public interface; every module here is internal."""
