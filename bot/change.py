@@ -84,7 +84,8 @@ class Difference:
     """How one file's change departs from the original's. Lines keep their leading + or -."""
 
     path: str
-    kind: Literal["missing", "extra", "changed"]
+    # "placement": the same lines are added and removed, but not provably at the same place.
+    kind: Literal["missing", "extra", "changed", "placement"]
     only_original: tuple[str, ...] = ()
     only_here: tuple[str, ...] = ()
     more: int = 0  # differing lines beyond those listed

@@ -1,0 +1,1 @@
+"""Everything that is git: mirrors, trial picks and comparisons. Nothing here needs a work tree."""

@@ -1,0 +1,135 @@
+"""Replays a change onto another tree, exactly as `git cherry-pick` would."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bot.git.objects import Change, Entry, directories, format_commit
+from bot.git.process import GitError, failure
+from bot.git.repository import Repository
+
+MAX_FILES = 50_000
+_NOBODY = b"- <-> 0 +0000"
+_AFFECTS_MERGING = re.compile(rb"merge|binary")
+
+
+class Conflict(NamedTuple):
+    """One path's three versions: before the fix, on the target and after the fix."""
+
+    path: bytes
+    base: Entry | None
+    target: Entry | None
+    fix: Entry | None
+
+
+class Notice(NamedTuple):
+    kind: str  # git's stable name for it, such as "CONFLICT (modify/delete)"
+    paths: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str  # holds conflict markers unless clean
+    clean: bool
+    conflicts: tuple[Conflict, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    by_attributes: bool = False  # .gitattributes may have had a say
+
+    @property
+    def paths(self) -> list[bytes]:
+        """Where it conflicts. A few kinds of conflict leave no versions, only a notice."""
+        named = [path for notice in self.notices for path in notice.paths]
+        return sorted({conflict.path for conflict in self.conflicts} or set(named))
+
+
+def replay(repo: Repository, before: str, after: str, onto: str, attributes: bool = True) -> Merge:
+    """Applies the change between the trees `before` and `after` to the tree `onto`."""
+    if before == onto:
+        return Merge(after, clean=True)
+    if after in (before, onto):
+        return Merge(onto, clean=True)
+    shop = repo.workshop
+    changes = shop.changes(before, after)
+    if len(changes) > MAX_FILES:
+        raise GitError(f"the change touches {len(changes):,} files; the limit is {MAX_FILES:,}")
+    repo.download(_needed(repo, changes, before, onto))
+
+    # Before 2.40 merge-tree cannot be told the base, so give it a history with no other choice.
+    def commit(tree: str, *parents: str) -> str:
+        return shop.write("commit", format_commit(tree, parents, _NOBODY, _NOBODY, b""))
+
+    root = commit(before)
+    sides = commit(onto, root), commit(after, root)
+
+    def merge(rules: dict[bytes, bytes]) -> Merge:
+        done = shop.merge_tree(*sides, rules)
+        if not done.stdout:
+            raise failure("merge-tree", done.stderr)
+        return _parse(done.stdout, done.returncode == 0, bool(rules))
+
+    if not attributes:
+        return merge({})
+    paths = [change.path for change in changes]
+    rules = _attributes(repo, onto, paths)
+    result = merge(rules)
+    # A file that the target renamed falls under the attributes of its new directory.
+    paths += [change.path for change in shop.changes(onto, result.tree)]
+    all_rules = _attributes(repo, onto, paths)
+    return result if all_rules == rules else merge(all_rules)
+
+
+def _needed(
+    repo: Repository, changes: list[Change], before: str, onto: str
+) -> Iterator[Entry | None]:
+    """The blobs that git may read during the merge."""
+    shop = repo.workshop
+    lost_file = False
+    lost_directories: set[bytes] = set()
+    for path, old, new in changes:
+        current = shop.entry(onto, path)
+        yield from (old, new, current)
+        if not (current and current.is_blob):
+            lost_file |= old is not None
+            lost_directories.update(
+                directory + b"/"
+                for directory in directories(path)
+                if shop.entry(before, directory) and not shop.entry(onto, directory)
+            )
+    if lost_file or lost_directories:  # git will look for renames among the target's new files
+        prefixes = tuple(lost_directories)
+        for path, old, new in shop.changes(before, onto):
+            if old is None or (new is None and path.startswith(prefixes)):
+                yield old or new
+
+
+def _attributes(repo: Repository, tree: str, paths: Iterable[bytes]) -> dict[bytes, bytes]:
+    """The .gitattributes files that could change how these paths merge."""
+    shop = repo.workshop
+    folders = {directory + b"/" for path in paths for directory in directories(path)}
+    found = {
+        path: entry
+        for path in (folder + b".gitattributes" for folder in {b"", *folders})
+        if not {b"", b".", b".."} & set(path.split(b"/")) and (entry := shop.entry(tree, path))
+    }
+    repo.download(found.values())
+    texts = {path: shop.text(entry) or b"" for path, entry in found.items()}
+    return {path: text for path, text in texts.items() if _AFFECTS_MERGING.search(text)}
+
+
+def _parse(output: bytes, clean: bool, by_attributes: bool) -> Merge:
+    fields = iter(output.split(b"\0"))
+    tree = next(fields).decode()
+    stages: dict[bytes, list[Entry | None]] = {}
+    while field := next(fields, b""):
+        info, _, path = field.partition(b"\t")
+        mode, oid, stage = info.split()
+        stages.setdefault(path, [None] * 3)[int(stage) - 1] = Entry(int(mode, 8), oid.decode())
+    notices = []
+    while (count := next(fields, b"")).isdigit():  # advice about submodules may follow
+        paths = tuple(next(fields) for _ in range(int(count)))
+        kind, _ = next(fields).decode(), next(fields)
+        if kind.startswith("CONFLICT"):
+            notices.append(Notice(kind, paths))
+    conflicts = tuple(Conflict(path, *versions) for path, versions in stages.items())
+    return Merge(tree, clean, conflicts, tuple(notices), by_attributes)

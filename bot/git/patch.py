@@ -1,0 +1,66 @@
+"""Git's line-by-line view of a change."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bot.git.objects import Change, Entry
+from bot.git.repository import Repository
+
+MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.M)  # ======= alone is also a heading's rule
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
+
+
+class Edit(NamedTuple):
+    """Replaces the old version's lines from `start` up to `end`, counted from zero."""
+
+    start: int
+    end: int
+    lines: tuple[bytes, ...]
+
+
+def split_lines(text: bytes) -> list[bytes]:
+    """Lines with their endings. As for git, only a line feed ends one."""
+    return re.findall(rb"[^\n]*\n|[^\n]+", text)
+
+
+def edits_between(repo: Repository, old: Entry, new: Entry, new_lines: list[bytes]) -> list[Edit]:
+    patch = repo.workshop.git("diff", "--histogram", "--unified=0", old.oid, new.oid).stdout
+    edits = []
+    for hunk in _HUNK.finditer(patch):
+        old_at, removed, new_at, added = map(int, hunk.groups(b"1"))
+        start = old_at - 1 if removed else old_at
+        edits.append(
+            Edit(start, start + removed, tuple(new_lines[new_at - 1 : new_at - 1 + added]))
+        )
+    return edits
+
+
+def changed_lines(repo: Repository, change: Change) -> list[bytes]:
+    """One file's removed and added lines, signed. What has no lines is shown by its id."""
+    _, old, new = change
+    shop = repo.workshop
+    lines = []
+    if old and new and old.mode != new.mode:
+        lines += [b"-(mode %o)" % old.mode, b"+(mode %o)" % new.mode]
+    elif new and not old and new.mode != 0o100644:
+        lines.append(b"+(mode %o)" % new.mode)
+    if old and new and old.oid == new.oid:
+        return lines
+    before, after = (shop.text(side) if side else b"" for side in (old, new))
+    if before is None or after is None:
+        sides = ((b"-", old), (b"+", new))
+        return lines + [b"%s(object %s)" % (sign, e.oid.encode()) for sign, e in sides if e]
+    old_lines, new_lines = split_lines(before), split_lines(after)
+    edits = [Edit(0, len(old_lines), tuple(new_lines))]
+    if old and new:
+        edits = edits_between(repo, old, new, new_lines)
+    for edit in edits:
+        lines += [b"-" + line for line in old_lines[edit.start : edit.end]]
+        lines += [b"+" + line for line in edit.lines]
+    return lines
+
+
+def patch_between(repo: Repository, old_tree: str, new_tree: str) -> Iterator[bytes]:
+    repo.download_changes(repo.workshop.changes(old_tree, new_tree))
+    return repo.workshop.lines("diff-tree", "-r", "-p", "-M", "--full-index", old_tree, new_tree)
