@@ -1,0 +1,1 @@
+"""A stateful local GitHub, for the demo, the tests and trying a configuration safely."""

@@ -1,0 +1,68 @@
+"""Spoiled requests, ordered through /_sandbox/faults."""
+
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from bot.sandbox.messages import Refusal, Request, Response, reply
+from bot.sandbox.quota import LIMIT
+
+REFUSALS = {
+    "lose-response": (502, "Server Error"),
+    "server-error": (500, "Server Error"),
+    "rate-limit": (403, "API rate limit exceeded"),
+    "secondary-rate-limit": (403, "You have exceeded a secondary rate limit."),
+    "unauthorized": (401, "Bad credentials"),
+    "forbidden": (403, "Resource not accessible by integration"),
+}
+
+
+class Fault(BaseModel, extra="forbid"):
+    method: str = "*"
+    path: str
+    fault: Literal[
+        "lose-response",
+        "server-error",
+        "rate-limit",
+        "secondary-rate-limit",
+        "unauthorized",
+        "forbidden",
+    ]
+    times: int = Field(default=1, ge=0)
+    skip: int = Field(default=0, ge=0)  # matching requests to let through first
+    wait: int = Field(default=1, ge=0)  # the seconds that a rate limit asks for
+
+    def matches(self, request: Request) -> bool:
+        path_matches = request.path == self.path or fnmatchcase(request.path, self.path)
+        return self.times > 0 and path_matches and self.method.upper() in ("*", request.method)
+
+    def refusal(self) -> Refusal:
+        return Refusal(*REFUSALS[self.fault])
+
+    def response(self, now: int, graphql: bool) -> Response:
+        refusal = self.refusal()
+        if self.fault == "secondary-rate-limit":
+            return refusal.response({"Retry-After": str(self.wait)})
+        if self.fault != "rate-limit":
+            return refusal.response()
+        headers = {
+            "X-RateLimit-Remaining": "0",
+            "X-RateLimit-Used": str(LIMIT),
+            "X-RateLimit-Reset": str(now + self.wait),
+        }
+        if graphql:
+            errors = [{"type": "RATE_LIMITED", "message": refusal.message}]
+            return reply({"errors": errors}, 200, headers)
+        return refusal.response(headers)
+
+
+def take(faults: list[Fault], request: Request) -> Fault | None:
+    """The fault that spoils this request, which uses up one of its times."""
+    for fault in faults:
+        if fault.matches(request):
+            if fault.skip == 0:
+                fault.times -= 1
+                return fault
+            fault.skip -= 1
+    return None

@@ -1,0 +1,137 @@
+"""Git's smart HTTP protocol. Git does the transfers; this decides who may do what."""
+
+import gzip
+import re
+from contextlib import AbstractContextManager
+
+from bot.sandbox import auth, lifecycle, protection
+from bot.sandbox.gitstore import ZERO, git, text
+from bot.sandbox.messages import Refusal, Request, Response
+from bot.sandbox.model import Hub, Repo, User
+
+ENDPOINT = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
+FLUSH = b"0000"
+
+
+def answer(hub: Hub, lock: AbstractContextManager[object], request: Request) -> Response:
+    match = ENDPOINT.fullmatch(request.path)
+    assert match
+    name, endpoint = match.groups()
+    advertising = endpoint == "info/refs"
+    service = request.query.get("service", "") if advertising else endpoint
+    try:
+        with lock:
+            user = auth.identify(hub, request)
+            repo = admit(hub.repo(name, user), user, service)
+    except Refusal as refusal:
+        return refuse(refusal)
+
+    body = request.body
+    if request.headers.get("content-encoding") == "gzip":
+        body = gzip.decompress(body)
+    protocol = request.headers.get("git-protocol", "")
+    if advertising:
+        output = transfer(repo, service, protocol, b"", "--advertise-refs")
+        if not output.startswith(packet(b"version 2\n")):
+            output = packet(f"# service={service}\n".encode()) + FLUSH + output
+    elif service == "git-upload-pack":
+        output = transfer(repo, service, protocol, body)
+    else:
+        assert user
+        with lock:
+            output = receive(repo, user, body)
+    kind = "advertisement" if advertising else "result"
+    return Response(200, output, {"Content-Type": f"application/x-{service}-{kind}"})
+
+
+def refuse(refusal: Refusal) -> Response:
+    """Git shows a plain-text error to its user, and asks for a password after a challenge."""
+    headers = {"Content-Type": "text/plain; charset=utf-8"}
+    if refusal.status == 401:
+        headers["WWW-Authenticate"] = 'Basic realm="GitHub"'
+    return Response(refusal.status, f"{refusal.message}\n".encode(), headers)
+
+
+def admit(repo: Repo | None, user: User | None, service: str) -> Repo:
+    if service not in ("git-upload-pack", "git-receive-pack"):
+        raise Refusal(403, "Only git's smart protocol is served.")
+    if repo and service == "git-upload-pack":
+        return repo
+    if user is None:
+        raise Refusal(401, "Authentication is required.")
+    if repo is None:
+        raise Refusal(404, "Repository not found.")
+    if not user.has("write"):
+        raise Refusal(403, f"Permission to {repo.full_name}.git denied to {user.login}.")
+    if repo.archived:
+        raise Refusal(403, "This repository was archived so it is read-only.")
+    return repo
+
+
+def transfer(repo: Repo, service: str, protocol: str, body: bytes, *options: str) -> bytes:
+    # Git reports its own failures to the client inside the output.
+    command = (service.removeprefix("git-"), "--stateless-rpc", *options, str(repo.git.path))
+    return git(*command, stdin=body, env={"GIT_PROTOCOL": protocol}, ok=(0, 1, 128)).stdout
+
+
+def packet(data: bytes) -> bytes:
+    return b"%04x%s" % (len(data) + 4, data)
+
+
+def receive(repo: Repo, user: User, body: bytes) -> bytes:
+    if rejection := vet(repo, user, body):
+        return rejection
+    before = repo.git.refs
+    output = transfer(repo, "git-receive-pack", "", body)
+    repo.git.read_refs()
+    after = dict(repo.git.refs)
+    for ref in before | after:
+        old, new = before.get(ref, ZERO), after.get(ref, ZERO)
+        if old != new:
+            lifecycle.ref_moved(repo, user, ref, old, new)
+    return output
+
+
+def vet(repo: Repo, user: User, body: bytes) -> bytes | None:
+    """The report that rejects a push, if it breaks a rule. No ref of such a push moves."""
+    lines, offset = [], 0
+    while size := int(body[offset : offset + 4], 16):
+        lines.append(text(body[offset + 4 : offset + size]))
+        offset += size
+    pack = body[offset + 4 :]
+    commands = [
+        match.groups()
+        for line in lines
+        if (match := re.match(r"([0-9a-f]{40}) ([0-9a-f]{40}) (refs/[^\0\s]+)", line))
+    ]
+    guard_workflows = user.app is not None and not user.app.workflows
+    protected = {f"refs/heads/{branch}" for branch in repo.protections}
+    if not guard_workflows and not any(ref in protected for _, _, ref in commands):
+        return None
+    if pack:
+        repo.git.run("unpack-objects", "-q", stdin=pack)
+
+    notes, reasons = "", {}
+    for old, new, ref in commands:
+        branch = ref.removeprefix("refs/heads/")
+        if obstacle := protection.push_obstacle(repo, user, branch, old, new):
+            notes += f"error: GH006: Protected branch update failed for {ref}.\n{obstacle}\n"
+            reasons[ref] = "protected branch hook declined"
+        elif guard_workflows and new != ZERO and (path := changed_workflow(repo, new)):
+            reasons[ref] = (
+                f"refusing to allow a GitHub App to create or update workflow `{path}` "
+                "without `workflows` permission"
+            )
+    if not reasons:
+        return None
+    verdicts = [f"ng {ref} {reasons.get(ref, 'failed')}\n" for _, _, ref in commands]
+    report = b"".join(packet(line.encode()) for line in ["unpack ok\n", *verdicts]) + FLUSH
+    if not any("side-band" in line for line in lines):
+        return report
+    return packet(b"\2" + notes.encode()) + packet(b"\1" + report) + FLUSH
+
+
+def changed_workflow(repo: Repo, sha: str) -> str:
+    """A workflow file that the new commits under `sha` touch, or nothing."""
+    log = ("log", "--format=", "--name-only", "--no-renames", sha, "--not", "--branches")
+    return text(repo.git.run(*log, "--", ".github/workflows/")).strip().partition("\n")[0]

@@ -1,0 +1,274 @@
+"""The objects of the schema, as dictionaries. A function in one runs only if it is selected."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from bot.sandbox import lifecycle, merging, protection, tracker
+from bot.sandbox.graph.connections import connection, failure
+from bot.sandbox.messages import Json
+from bot.sandbox.model import (
+    CheckRun,
+    Comment,
+    Event,
+    Hub,
+    Issue,
+    Pull,
+    Repo,
+    Review,
+    Status,
+    User,
+    node_id,
+)
+
+MERGEABLE = {True: "MERGEABLE", False: "CONFLICTING", None: "UNKNOWN"}
+EVENT_TYPES = {
+    "base_ref_changed": "BaseRefChangedEvent",
+    "closed": "ClosedEvent",
+    "convert_to_draft": "ConvertToDraftEvent",
+    "demilestoned": "DemilestonedEvent",
+    "head_ref_force_pushed": "HeadRefForcePushedEvent",
+    "labeled": "LabeledEvent",
+    "merged": "MergedEvent",
+    "milestoned": "MilestonedEvent",
+    "ready_for_review": "ReadyForReviewEvent",
+    "reopened": "ReopenedEvent",
+    "unlabeled": "UnlabeledEvent",
+}
+
+
+def actor(user: User | None) -> Json | None:
+    if user is None or user.deleted:
+        return None
+    return {"__typename": user.kind, "login": user.login.removesuffix("[bot]")}
+
+
+def timeline(pull: Pull, wanted: list[str] | None) -> list[Comment | Event]:
+    def item_type(item: Comment | Event) -> str:
+        return "ISSUE_COMMENT" if isinstance(item, Comment) else f"{item.kind.upper()}_EVENT"
+
+    return [
+        item
+        for item in pull.timeline
+        if (isinstance(item, Comment) or item.kind in EVENT_TYPES)
+        and (not wanted or item_type(item) in wanted)
+    ]
+
+
+@dataclass
+class Nodes:
+    hub: Hub
+    viewer: User
+    origin: str
+
+    def root(self) -> Json:
+        return {
+            "viewer": {"login": self.viewer.login},
+            "repository": self.find_repository,
+            "markPullRequestReadyForReview": lambda _, input: self.set_draft(input, False),
+            "convertPullRequestToDraft": lambda _, input: self.set_draft(input, True),
+        }
+
+    def find_repository(self, _: object, owner: str, name: str) -> Json:
+        repo = self.hub.repo(f"{owner}/{name}", self.viewer)
+        if repo is None:
+            message = f"Could not resolve to a Repository with the name '{owner}/{name}'."
+            raise failure("NOT_FOUND", message)
+        return self.repository(repo)
+
+    def set_draft(self, arguments: Json, draft: bool) -> Json:
+        wanted = arguments["pullRequestId"]
+        repos = (repo for repo in self.hub.repos.values() if repo.visible_to(self.viewer))
+        pull = next((p for repo in repos for p in repo.pulls() if p.node_id == wanted), None)
+        if pull is None:
+            message = f"Could not resolve to a node with the global id of '{wanted}'"
+            raise failure("NOT_FOUND", message)
+        if pull.repo.archived or not (self.viewer.has("write") or self.viewer is pull.user):
+            raise failure("FORBIDDEN", f"{self.viewer.login} may not change this pull request.")
+        if pull.state == "closed":
+            raise failure("UNPROCESSABLE", "The pull request is closed.")
+        if pull.draft != draft:
+            pull.draft = draft
+            tracker.record(pull, "convert_to_draft" if draft else "ready_for_review", self.viewer)
+        return {**arguments, "pullRequest": self.pull(pull)}
+
+    def repository(self, repo: Repo) -> Json:
+        def finder(what: str, *kinds: type) -> Callable[[object, int], Json]:
+            def find(_: object, number: int) -> Json:
+                issue = repo.issues.get(number)
+                if issue is None or type(issue) not in kinds:
+                    message = f"Could not resolve to {what} with the number of {number}."
+                    raise failure("NOT_FOUND", message)
+                return self.pull(issue) if isinstance(issue, Pull) else self.issue(issue)
+
+            return find
+
+        return {
+            "id": node_id("R", repo.id),
+            "name": repo.name,
+            "nameWithOwner": repo.full_name,
+            "url": f"{self.origin}/{repo.full_name}",
+            "isArchived": repo.archived,
+            "isPrivate": repo.private,
+            "defaultBranchRef": lambda _: self.ref(repo, repo.git.default_branch),
+            "issue": finder("an Issue", Issue),
+            "pullRequest": finder("a PullRequest", Pull),
+            "issueOrPullRequest": finder("an issue or pull request", Issue, Pull),
+        }
+
+    def issue(self, issue: Issue) -> Json:
+        return {
+            "__typename": "Issue",
+            "id": issue.node_id,
+            "number": issue.number,
+            "title": issue.title,
+            "body": issue.body or "",
+            "url": self.origin + issue.page,
+            "state": issue.state.upper(),
+            "locked": issue.locked,
+            "createdAt": issue.created_at,
+            "updatedAt": issue.updated_at,
+            "closedAt": issue.closed_at,
+            "author": actor(issue.user),
+            "milestone": issue.milestone,
+            "repository": lambda _: self.repository(issue.repo),
+            "assignees": connection(lambda: [u for u in issue.assignees if not u.deleted], actor),
+            "comments": connection(lambda: issue.comments, self.timeline_item),
+            "labels": connection(lambda: issue.labels, vars),
+        }
+
+    def pull(self, pull: Pull) -> Json:
+        repo, merge = pull.repo, pull.merge_commit
+        return self.issue(pull) | {
+            "__typename": "PullRequest",
+            "state": "MERGED" if pull.merged_at else pull.state.upper(),
+            "isDraft": pull.draft,
+            "merged": pull.merged_at is not None,
+            "mergedAt": pull.merged_at,
+            "mergedBy": actor(pull.merged_by),
+            "mergeCommit": self.commit(repo, merge) if merge else None,
+            "mergeable": lambda _: MERGEABLE[merging.mergeable(pull)],
+            "reviewDecision": protection.review_decision(pull),
+            "baseRef": self.ref(repo, pull.base),
+            "baseRefName": pull.base,
+            "baseRefOid": pull.base_sha,
+            "headRefName": pull.head,
+            "headRefOid": pull.head_sha,
+            "headRepository": lambda _: self.repository(repo),
+            "isCrossRepository": False,
+            "additions": lambda _: sum(file.additions for file in lifecycle.files(pull)),
+            "deletions": lambda _: sum(file.deletions for file in lifecycle.files(pull)),
+            "changedFiles": lambda _: len(lifecycle.files(pull)),
+            "files": connection(lambda: lifecycle.files(pull), vars),
+            "commits": connection(
+                lambda: lifecycle.commits(pull), lambda c: {"commit": self.commit(repo, c.sha)}
+            ),
+            "closingIssuesReferences": connection(
+                lambda: lifecycle.closing_issues(pull, self.viewer), self.issue
+            ),
+            "latestOpinionatedReviews": connection(
+                lambda writersOnly: protection.opinions(pull, writersOnly),
+                lambda review: self.review(repo, review),
+            ),
+            "timelineItems": connection(
+                lambda itemTypes=None: timeline(pull, itemTypes), self.timeline_item
+            ),
+        }
+
+    def review(self, repo: Repo, review: Review) -> Json:
+        return {
+            "state": review.state,
+            "author": actor(review.user),
+            "submittedAt": review.submitted_at,
+            "commit": self.commit(repo, review.commit),
+        }
+
+    def timeline_item(self, item: Comment | Event) -> Json:
+        if isinstance(item, Comment):
+            return {
+                "__typename": "IssueComment",
+                "id": node_id("IC", item.id),
+                "fullDatabaseId": str(item.id),  # A BigInt travels as a string.
+                "body": item.body,
+                "url": self.origin + item.page,
+                "createdAt": item.created_at,
+                "updatedAt": item.updated_at,
+                "lastEditedAt": item.edited_at,
+                "author": actor(item.user),
+                "editor": actor(item.editor),
+            }
+        return {
+            "__typename": EVENT_TYPES[item.kind],
+            "id": node_id("E", item.id),
+            "createdAt": item.created_at,
+            "actor": actor(item.actor),
+            "label": item.details.get("label"),
+            "milestoneTitle": item.details.get("milestone", {}).get("title"),
+            "previousRefName": item.details.get("previous"),
+            "currentRefName": item.details.get("current"),
+        }
+
+    def ref(self, repo: Repo, branch: str) -> Json | None:
+        if repo.git.branch(branch) is None:
+            return None
+        rule = repo.protections.get(branch)
+        if rule is None:
+            return {"name": branch}
+        return {
+            "name": branch,
+            "refUpdateRule": {
+                "requiredStatusCheckContexts": list(rule.checks or {}),
+                "requiredApprovingReviewCount": rule.approvals,
+            },
+            "branchProtectionRule": {"lockBranch": rule.lock_branch},
+        }
+
+    def commit(self, repo: Repo, sha: str) -> Json:
+        return {
+            "oid": sha,
+            "message": lambda _: repo.git.commit(sha).message,
+            "statusCheckRollup": lambda _: self.rollup(repo, sha),
+        }
+
+    def rollup(self, repo: Repo, sha: str) -> Json | None:
+        checks: list[CheckRun | Status] = [
+            *protection.latest_runs(repo, sha),
+            *protection.latest_statuses(repo, sha),
+        ]
+        if not checks:
+            return None
+        states = [state for _, _, state in protection.outcomes(repo, sha)]
+        return {
+            "state": protection.combine(states).upper(),
+            "contexts": connection(lambda: checks, lambda check: self.check(repo, check)),
+        }
+
+    def check(self, repo: Repo, check: CheckRun | Status) -> Json:
+        name = check.name if isinstance(check, CheckRun) else check.context
+
+        def is_required(_: Any, pullRequestNumber: int = 0) -> bool:
+            pull = repo.issues.get(pullRequestNumber)
+            if not isinstance(pull, Pull):
+                raise failure("UNPROCESSABLE", "A pull request number is required.")
+            rule = repo.protections.get(pull.base)
+            return bool(rule) and name.lower() in map(str.lower, (rule and rule.checks) or {})
+
+        if isinstance(check, CheckRun):
+            return {
+                "__typename": "CheckRun",
+                "name": name,
+                "status": check.status.upper(),
+                "conclusion": check.conclusion and check.conclusion.upper(),
+                "detailsUrl": check.details_url,
+                "isRequired": is_required,
+            }
+        return {
+            "__typename": "StatusContext",
+            "context": name,
+            "state": check.state.upper(),
+            "description": check.description,
+            "targetUrl": check.target_url,
+            "createdAt": check.created_at,
+            "creator": actor(check.creator),
+            "isRequired": is_required,
+        }

@@ -1,0 +1,183 @@
+"""A pull request's life, and how it follows the branches that it joins."""
+
+import re
+
+from bot.sandbox import tracker
+from bot.sandbox.gitstore import ZERO, Commit, FileChange
+from bot.sandbox.messages import Refusal, invalid
+from bot.sandbox.model import Activity, Issue, Pull, Repo, User
+
+CLOSING_KEYWORD = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+"
+    r"(?:([\w.-]+/[\w.-]+)?#|https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/)(\d{1,9})\b",
+    re.IGNORECASE,
+)
+
+
+def commits(pull: Pull) -> list[Commit]:
+    return pull.repo.git.between(pull.base_tip, pull.head_sha)
+
+
+def files(pull: Pull) -> list[FileChange]:
+    return pull.repo.git.proposed(pull.base_tip, pull.head_sha)
+
+
+def closing_issues(pull: Pull, viewer: User) -> list[Issue]:
+    """Closing keywords count only in a pull request to the default branch."""
+    if pull.base != pull.repo.git.default_branch:
+        return []
+    issues = []
+    for short, long, number in CLOSING_KEYWORD.findall(pull.body or ""):
+        repo = pull.repo.hub.repo(short or long or pull.repo.full_name, viewer)
+        issue = repo.issues.get(int(number)) if repo else None
+        if issue and not isinstance(issue, Pull) and issue not in issues:
+            issues.append(issue)
+    return issues
+
+
+def refuse(message: str) -> Refusal:
+    return invalid("PullRequest", "custom", message=message)
+
+
+def check_branches(repo: Repo, head: str, base: str) -> tuple[str, str]:
+    """The tips of two branches, if a pull request can be open between them."""
+    head_sha, base_sha = repo.git.branch(head), repo.git.branch(base)
+    if base_sha is None or head_sha is None:
+        raise invalid("PullRequest", "invalid", field="head" if base_sha else "base")
+    if any((pull.head, pull.base) == (head, base) for pull in repo.pulls("open")):
+        raise refuse(f"A pull request already exists for {repo.owner.login}:{head}.")
+    fork_point = repo.git.merge_base(base_sha, head_sha)
+    if fork_point is None:
+        raise refuse(f"The {head} branch has no history in common with {base}")
+    if fork_point == head_sha:
+        raise refuse(f"No commits between {base} and {head}")
+    return head_sha, base_sha
+
+
+def open_pull(
+    repo: Repo, user: User, head: str, base: str, title: str, body: str | None, draft: bool
+) -> Pull:
+    head_sha, base_sha = check_branches(repo, head, base)
+    pull = Pull(
+        id=repo.hub.new_id("issue"),
+        repo=repo,
+        number=len(repo.issues) + 1,
+        user=user,
+        title=title,
+        body=body or None,
+        created_at=repo.hub.now(),
+        updated_at=repo.hub.now(),
+        head=head,
+        head_sha=head_sha,
+        base=base,
+        base_sha=base_sha,
+        base_tip=base_sha,
+        draft=draft,
+    )
+    set_tips(pull, head_sha, base_sha)
+    repo.issues[pull.number] = pull
+    return pull
+
+
+def set_tips(pull: Pull, head_sha: str, base_sha: str) -> None:
+    pull.head_sha, pull.base_sha, pull.base_tip = head_sha, base_sha, base_sha
+    pull.repo.git.set_ref(f"refs/pull/{pull.number}/head", head_sha)
+
+
+def retarget(pull: Pull, actor: User, base: str) -> None:
+    if base == pull.base:
+        return
+    if pull.state == "closed":
+        raise refuse("Cannot change the base branch of a closed pull request.")
+    set_tips(pull, *check_branches(pull.repo, pull.head, base))
+    tracker.record(pull, "base_ref_changed", actor, previous=pull.base, current=base)
+    pull.base = base
+
+
+def set_state(issue: Issue, actor: User, state: str) -> None:
+    if isinstance(issue, Pull) and (issue.state, state) == ("closed", "open"):
+        git, tip = issue.repo.git, issue.repo.git.branch(issue.head)
+        if issue.merged_at:
+            raise refuse("state cannot be changed. The pull request has been merged.")
+        if tip is None:
+            raise refuse(f"state cannot be changed. The {issue.head} branch has been deleted.")
+        if not git.is_ancestor(issue.head_sha, tip):
+            raise refuse(
+                f"state cannot be changed. The {issue.head} branch was force-pushed or recreated."
+            )
+        set_tips(issue, *check_branches(issue.repo, issue.head, issue.base))
+    tracker.set_state(issue, actor, state)
+
+
+def mark_merged(pull: Pull, actor: User, commit: str, landed: list[Commit]) -> None:
+    tracker.record(pull, "merged", actor, commit_id=commit)
+    tracker.set_state(pull, actor, "closed")
+    pull.merged_at, pull.merged_by, pull.merge_commit = pull.closed_at, actor, commit
+    pull.landed = [each.sha for each in landed]
+    for issue in closing_issues(pull, actor):
+        tracker.set_state(issue, actor, "closed")
+
+
+def move_ref(repo: Repo, actor: User, ref: str, new: str, kind: str | None = None) -> None:
+    old = repo.git.refs.get(ref, ZERO)
+    repo.git.set_ref(ref, new)
+    ref_moved(repo, actor, ref, old, new, kind)
+
+
+def ref_moved(
+    repo: Repo, actor: User, ref: str, old: str, new: str, kind: str | None = None
+) -> None:
+    """Log a branch's move, and bring the pull requests from and to it up to date."""
+    repo.pushed_at = repo.hub.now()
+    if not ref.startswith("refs/heads/"):
+        return
+    branch = ref.removeprefix("refs/heads/")
+    kind = kind or kind_of_move(repo, old, new)
+    hub = repo.hub
+    repo.activity.append(Activity(hub.new_id("activity"), kind, ref, old, new, actor, hub.now()))
+    if new == ZERO:
+        branch_deleted(repo, actor, branch)
+        return
+    if repo.git.branch(repo.git.default_branch) is None:
+        repo.git.set_head(branch)  # The first branch of an empty repository becomes its default.
+    for pull in repo.pulls("open"):
+        if pull.head == branch:
+            head_moved(pull, actor, new, forced=kind == "force_push")
+        elif pull.base == branch:
+            if any(commit.sha == pull.head_sha for commit in repo.git.between(old, new)):
+                mark_merged(pull, actor, new, commits(pull))
+            else:
+                pull.base_tip = new
+
+
+def kind_of_move(repo: Repo, old: str, new: str) -> str:
+    if ZERO in (old, new):
+        return "branch_creation" if old == ZERO else "branch_deletion"
+    return "push" if repo.git.is_ancestor(old, new) else "force_push"
+
+
+def head_moved(pull: Pull, actor: User, sha: str, forced: bool) -> None:
+    set_tips(pull, sha, pull.base_tip)
+    tracker.touch(pull)
+    if forced:
+        tracker.record(pull, "head_ref_force_pushed", actor, commit_id=sha)
+    rule = pull.repo.protections.get(pull.base)
+    if rule and rule.dismiss_stale_reviews:
+        for review in pull.reviews:
+            if review.state == "APPROVED":
+                review.state = "DISMISSED"
+    if pull.repo.git.is_ancestor(sha, pull.base_tip):
+        tracker.set_state(pull, actor, "closed")
+
+
+def branch_deleted(repo: Repo, actor: User, branch: str) -> None:
+    heirs = [pull.base for pull in repo.pulls() if pull.head == branch and pull.merged_at]
+    heir_tip = repo.git.branch(heirs[-1]) if heirs else None
+    for pull in repo.pulls("open"):
+        if pull.base == branch and heir_tip:
+            pull.base, pull.base_sha, pull.base_tip = heirs[-1], heir_tip, heir_tip
+            tracker.record(pull, "automatic_base_change_succeeded", actor)
+        elif branch in (pull.head, pull.base):
+            tracker.set_state(pull, actor, "closed")
+            side = "head" if pull.head == branch else "base"
+            tracker.record(pull, f"{side}_ref_deleted", actor)

@@ -1,0 +1,103 @@
+"""A keep-alive HTTP server on the loopback interface that starts and stops at once."""
+
+import socket
+import socketserver
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import parse_qsl
+
+from bot.errors import ServicingError
+from bot.sandbox.messages import Request, Response
+
+HOST = "127.0.0.1"
+
+
+class Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    request_queue_size = 128
+
+    def __init__(self, port: int, prefix: str, answer: Callable[[Request], Response]) -> None:
+        self.prefix, self.answer = prefix, answer
+        self.connections: list[socket.socket] = []
+        super().__init__((HOST, port), Handler)
+
+    def run(self, stopping: threading.Event) -> None:
+        while True:
+            connection, address = self.get_request()
+            if stopping.is_set():
+                connection.close()
+                return
+            self.connections = [c for c in self.connections if c.fileno() != -1] + [connection]
+            self.process_request(connection, address)
+
+    def server_close(self) -> None:
+        # Idle keep-alive connections would otherwise keep their threads waiting.
+        for connection in self.connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        super().server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Server
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # A client may be killed at any moment.
+            super().handle()
+
+    def respond(self) -> None:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        path, _, query = self.path.partition("?")
+        origin = f"http://{headers.get('host', HOST)}"
+        request = Request(
+            method=self.command,
+            path=path,
+            query=dict(parse_qsl(query, keep_blank_values=True)),
+            headers=headers,
+            body=self.read_body(),
+            origin=origin,
+            api=origin + self.server.prefix,
+        )
+        response = self.server.answer(request)
+        self.send_response_only(response.status)
+        for name, value in response.headers.items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(response.body)))
+        self.end_headers()
+        self.wfile.write(response.body)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = respond
+
+    def read_body(self) -> bytes:
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        chunks = []  # Git sends a large push in chunks.
+        while size := int(self.rfile.readline() or b"0", 16):
+            chunks.append(self.rfile.read(size))
+            self.rfile.readline()
+        self.rfile.readline()
+        return b"".join(chunks)
+
+
+@contextmanager
+def listen(port: int, prefix: str, answer: Callable[[Request], Response]) -> Iterator[str]:
+    """Serve in the background, and give the root of the REST API."""
+    try:
+        server = Server(port, prefix, answer)
+    except OSError as error:
+        raise ServicingError(f"cannot listen on port {port}: {error.strerror}") from None
+    port = server.server_address[1]
+    stopping = threading.Event()
+    thread = threading.Thread(target=server.run, args=[stopping], daemon=True)
+    with server:
+        thread.start()
+        try:
+            yield f"http://{HOST}:{port}{prefix}"
+        finally:
+            stopping.set()
+            socket.create_connection((HOST, port)).close()  # wakes the thread from accept()
+            thread.join()

@@ -1,0 +1,119 @@
+"""Whether a pull request can merge, and GitHub's three ways of merging it."""
+
+from bot.sandbox import lifecycle, protection
+from bot.sandbox.gitstore import ZERO, Signature
+from bot.sandbox.messages import Refusal
+from bot.sandbox.model import Pull, User
+
+MAX_REBASED_COMMITS = 100
+
+
+def github(date: str) -> Signature:
+    return Signature("GitHub", "noreply@github.com", date)
+
+
+def mergeable(pull: Pull) -> bool | None:
+    """GitHub starts working this out when first asked, so the first answer is None."""
+    tips = (pull.base_tip, pull.head_sha)
+    asked, pull.asked_mergeable = pull.asked_mergeable, tips
+    if asked != tips or pull.state == "closed":
+        return None
+    return pull.repo.git.merge_tree(*tips) is not None
+
+
+def mergeable_state(pull: Pull, can_merge: bool | None) -> str:
+    if not can_merge:
+        return "unknown" if can_merge is None else "dirty"
+    if pull.draft:
+        return "draft"
+    if protection.merge_obstacle(pull, pull.repo.protections.get(pull.base)):
+        return "blocked"
+    states = [state for _, _, state in protection.outcomes(pull.repo, pull.head_sha)]
+    return "unstable" if states and protection.combine(states) != "success" else "clean"
+
+
+def refresh_test_merge(pull: Pull) -> None:
+    """Make the throwaway commit that `merge_commit_sha` names before the real merge."""
+    git, tips = pull.repo.git, [pull.base_tip, pull.head_sha]
+    tree = git.merge_tree(*tips)
+    if tree and (pull.test_merge is None or git.commit(pull.test_merge).parents != tips):
+        by = github(pull.repo.hub.now())
+        pull.test_merge = git.write_commit(tree, tips, f"Merge {tips[1]} into {tips[0]}", by, by)
+
+
+def merge(pull: Pull, actor: User, method: str, title: str | None, message: str | None) -> str:
+    repo, git, now = pull.repo, pull.repo.git, pull.repo.hub.now()
+    tree = git.merge_tree(pull.base_tip, pull.head_sha) if pull.state == "open" else None
+    if tree is None:
+        raise Refusal(405, "Pull Request is not mergeable")
+    if pull.draft:
+        raise Refusal(405, "Pull Request is still a draft")
+    if obstacle := protection.merge_obstacle(pull, protection.binding_rule(repo, pull.base, actor)):
+        raise Refusal(405, obstacle)
+
+    if method == "rebase":
+        sha = rebase(pull)
+    else:
+        if method == "squash":
+            parents, author = [pull.base_tip], pull.user
+            subject, body = f"{pull.title} (#{pull.number})", squash_body(pull)
+        else:
+            parents, author = [pull.base_tip, pull.head_sha], actor
+            subject = f"Merge pull request #{pull.number} from {repo.owner.login}/{pull.head}"
+            body = pull.title
+        text = f"{title or subject}\n\n{body if message is None else message}"
+        sha = git.write_commit(tree, parents, text, author.signature(now), github(now))
+
+    lifecycle.mark_merged(pull, actor, sha, git.between(pull.base_tip, sha))
+    lifecycle.move_ref(repo, actor, f"refs/heads/{pull.base}", sha, "pr_merge")
+    kept = {git.default_branch, *repo.protections, *(other.head for other in repo.pulls("open"))}
+    if repo.delete_branch_on_merge and pull.head not in kept:
+        lifecycle.move_ref(repo, actor, f"refs/heads/{pull.head}", ZERO)
+    return sha
+
+
+def squash_body(pull: Pull) -> str:
+    commits = [commit for commit in lifecycle.commits(pull) if len(commit.parents) == 1]
+    if len(commits) == 1:
+        parts = [commits[0].message.partition("\n")[2].strip()]
+    else:
+        parts = [f"* {commit.message}" for commit in commits]
+    others = dict.fromkeys(
+        f"Co-authored-by: {commit.author.name} <{commit.author.email}>"
+        for commit in commits
+        if commit.author.name != pull.user.login
+    )
+    return "\n\n".join([*parts, "\n".join(others)]).strip()
+
+
+def rebase(pull: Pull) -> str:
+    git, by = pull.repo.git, github(pull.repo.hub.now())
+    refusal = Refusal(405, "This branch can't be rebased")
+    commits = lifecycle.commits(pull)
+    if len(commits) > MAX_REBASED_COMMITS:
+        raise refusal
+    tip, tree = pull.base_tip, git.commit(pull.base_tip).tree
+    for commit in commits:
+        if len(commit.parents) != 1 or commit.tree == git.commit(commit.parents[0]).tree:
+            continue
+        # With the commit's own parent under our tree, merging the two is a cherry-pick.
+        picked = git.merge_tree(git.write_commit(tree, commit.parents, "ours", by, by), commit.sha)
+        if picked is None:
+            raise refusal
+        tip, tree = git.write_commit(picked, [tip], commit.message, commit.author, by), picked
+    return tip
+
+
+def update_branch(pull: Pull, actor: User) -> None:
+    git, now = pull.repo.git, pull.repo.hub.now()
+    if pull.state == "closed" or git.is_ancestor(pull.base_tip, pull.head_sha):
+        raise Refusal(422, "There are no new commits on the base branch.")
+    tree = git.merge_tree(pull.head_sha, pull.base_tip)
+    if tree is None:
+        raise Refusal(422, "merge conflict between base and head")
+    message = f"Merge branch '{pull.base}' into {pull.head}"
+    parents = [pull.head_sha, pull.base_tip]
+    sha = git.write_commit(tree, parents, message, actor.signature(now), github(now))
+    if obstacle := protection.push_obstacle(pull.repo, actor, pull.head, pull.head_sha, sha):
+        raise Refusal(422, obstacle)
+    lifecycle.move_ref(pull.repo, actor, f"refs/heads/{pull.head}", sha)

@@ -1,0 +1,290 @@
+"""Everything that the sandbox remembers outside git."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from bot.sandbox.clock import Clock, stamp
+from bot.sandbox.gitstore import GitStore, Signature
+from bot.sandbox.messages import Json
+from bot.sandbox.quota import Quota
+
+ROLES = ("read", "triage", "write", "maintain", "admin")
+FIRST_ID = 5_000_000_000  # GitHub's ids have outgrown 32 bits.
+
+
+def node_id(kind: str, key: int | str) -> str:
+    return f"{kind}_{key}"
+
+
+@dataclass
+class App:
+    id: int
+    slug: str
+    public_key: str
+    workflows: bool
+    installation: int
+
+    @property
+    def permissions(self) -> dict[str, str]:
+        writes = ["checks", "contents", "issues", "pull_requests", "statuses"]
+        writes += ["workflows"] if self.workflows else []
+        return {"members": "read", "metadata": "read"} | dict.fromkeys(writes, "write")
+
+
+@dataclass(eq=False)
+class User:
+    id: int
+    login: str
+    kind: str  # User, Bot or Organization
+    created_at: str
+    role: str | None = None
+    app: App | None = None
+    deleted: bool = False
+
+    def has(self, role: str) -> bool:
+        return self.role is not None and ROLES.index(self.role) >= ROLES.index(role)
+
+    def signature(self, date: str) -> Signature:
+        return Signature(self.login, noreply(self.login), date)
+
+
+def noreply(login: str) -> str:
+    return f"{login}@users.noreply.github.com"
+
+
+@dataclass(eq=False)
+class Label:
+    id: int
+    name: str
+    color: str
+    description: str | None
+
+
+@dataclass(eq=False)
+class Milestone:
+    id: int
+    number: int
+    title: str
+    creator: User
+    created_at: str
+    updated_at: str
+    description: str | None = None
+    due_on: str | None = None
+    closed_at: str | None = None
+
+    @property
+    def state(self) -> str:
+        return "closed" if self.closed_at else "open"
+
+
+@dataclass
+class Reaction:
+    id: int
+    user: User
+    content: str
+    created_at: str
+
+
+@dataclass(eq=False)
+class Comment:
+    id: int
+    issue: Issue
+    user: User
+    body: str
+    created_at: str
+    edited_at: str | None = None
+    editor: User | None = None
+    reactions: list[Reaction] = field(default_factory=list)
+
+    @property
+    def updated_at(self) -> str:
+        return self.edited_at or self.created_at
+
+    @property
+    def page(self) -> str:
+        return f"{self.issue.page}#issuecomment-{self.id}"
+
+
+@dataclass(eq=False)
+class Event:
+    id: int
+    issue: Issue
+    kind: str  # as the REST API names it
+    actor: User
+    created_at: str
+    details: Json
+
+
+@dataclass
+class Review:
+    id: int
+    user: User
+    state: str
+    body: str
+    commit: str
+    submitted_at: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Issue:
+    id: int
+    repo: Repo
+    number: int
+    user: User
+    title: str
+    body: str | None
+    created_at: str
+    updated_at: str
+    closed_at: str | None = None
+    locked: bool = False
+    lock_reason: str | None = None
+    milestone: Milestone | None = None
+    labels: list[Label] = field(default_factory=list)
+    assignees: list[User] = field(default_factory=list)
+    timeline: list[Comment | Event] = field(default_factory=list)
+
+    @property
+    def state(self) -> str:
+        return "closed" if self.closed_at else "open"
+
+    @property
+    def comments(self) -> list[Comment]:
+        return [item for item in self.timeline if isinstance(item, Comment)]
+
+    @property
+    def node_id(self) -> str:
+        return node_id("PR" if isinstance(self, Pull) else "I", self.id)
+
+    @property
+    def page(self) -> str:
+        kind = "pull" if isinstance(self, Pull) else "issues"
+        return f"/{self.repo.full_name}/{kind}/{self.number}"
+
+
+@dataclass(eq=False, kw_only=True)
+class Pull(Issue):
+    head: str
+    head_sha: str
+    base: str
+    base_sha: str  # as reported: it moves with the head, not with the base branch
+    base_tip: str  # as compared: it follows the base branch until the pull request closes
+    draft: bool
+    merged_at: str | None = None
+    merged_by: User | None = None
+    merge_commit: str | None = None
+    landed: list[str] = field(default_factory=list)  # the commits that merging added to the base
+    asked_mergeable: tuple[str, str] | None = None
+    test_merge: str | None = None
+    reviews: list[Review] = field(default_factory=list)
+    reviewers: list[User] = field(default_factory=list)
+
+
+@dataclass
+class Status:
+    id: int
+    sha: str
+    context: str
+    state: str
+    description: str | None
+    target_url: str | None
+    creator: User
+    created_at: str
+
+
+@dataclass
+class CheckRun:
+    id: int
+    sha: str
+    name: str
+    status: str
+    conclusion: str | None
+    details_url: str | None
+    creator: User
+    created_at: str
+
+
+@dataclass
+class Protection:
+    checks: dict[str, int | None] | None  # each required context, and the App it must come from
+    strict: bool
+    approvals: int | None  # None: changes need no pull request
+    dismiss_stale_reviews: bool
+    enforce_admins: bool
+    allow_force_pushes: bool
+    allow_deletions: bool
+    lock_branch: bool
+
+
+@dataclass
+class Activity:
+    id: int
+    kind: str
+    ref: str
+    before: str
+    after: str
+    actor: User
+    timestamp: str
+
+
+@dataclass(eq=False)
+class Repo:
+    hub: Hub
+    id: int
+    owner: User
+    name: str
+    git: GitStore
+    private: bool
+    created_at: str
+    pushed_at: str | None = None
+    archived: bool = False
+    delete_branch_on_merge: bool = False
+    issues: dict[int, Issue] = field(default_factory=dict)  # pull requests too, by number
+    comments: dict[int, Comment] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    labels: dict[str, Label] = field(default_factory=dict)  # by name in lower case
+    milestones: dict[int, Milestone] = field(default_factory=dict)
+    statuses: dict[str, list[Status]] = field(default_factory=dict)  # by commit, oldest first
+    check_runs: dict[str, list[CheckRun]] = field(default_factory=dict)
+    protections: dict[str, Protection] = field(default_factory=dict)
+    activity: list[Activity] = field(default_factory=list)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.owner.login}/{self.name}"
+
+    def pulls(self, state: str = "all") -> list[Pull]:
+        pulls = (issue for issue in self.issues.values() if isinstance(issue, Pull))
+        return [pull for pull in pulls if state in ("all", pull.state)]
+
+    def visible_to(self, user: User | None) -> bool:
+        return not self.private or (user is not None and user.has("read"))
+
+
+@dataclass
+class Hub:
+    """The whole site. Names are keys in lower case, as GitHub ignores their case."""
+
+    clock: Clock
+    quota: Quota
+    users: dict[str, User] = field(default_factory=dict)
+    teams: dict[str, list[User]] = field(default_factory=dict)
+    repos: dict[int, Repo] = field(default_factory=dict)
+    names: dict[str, Repo] = field(default_factory=dict)  # former names too
+    tokens: dict[str, tuple[User, str]] = field(default_factory=dict)  # with their expiry
+    issued: Counter[str] = field(default_factory=Counter)
+
+    def now(self) -> str:
+        return stamp(self.clock())
+
+    def new_id(self, kind: str) -> int:
+        self.issued[kind] += 1
+        return FIRST_ID + self.issued[kind]
+
+    def user(self, login: str) -> User | None:
+        return self.users.get(login.lower())
+
+    def repo(self, full_name: str, viewer: User | None) -> Repo | None:
+        repo = self.names.get(full_name.lower())
+        return repo if repo and repo.visible_to(viewer) else None

@@ -1,0 +1,100 @@
+"""Users, teams, Apps and the rate limit."""
+
+import secrets
+from datetime import timedelta
+
+from bot.sandbox.clock import stamp
+from bot.sandbox.messages import Json, Refusal, Response, found, reply
+from bot.sandbox.model import User
+from bot.sandbox.rest.call import Call
+from bot.sandbox.rest.routing import PAGING, REPO, route
+
+
+def profile(call: Call, user: User) -> Json:
+    return {
+        **call.show.user(user),
+        **dict.fromkeys(("bio", "blog", "company", "email", "hireable", "location", "name")),
+        **dict.fromkeys(("followers", "following", "public_gists", "public_repos"), 0),
+        "created_at": user.created_at,
+        "updated_at": user.created_at,
+    }
+
+
+@route("GET", "/user")
+def get_self(call: Call) -> Json:
+    if call.user.app:
+        raise Refusal(403, "Resource not accessible by integration")
+    return profile(call, call.user)
+
+
+@route("GET", "/users/{username}")
+def get_user(call: Call, username: str) -> Json:
+    return profile(call, found(call.hub.user(username)))
+
+
+@route("GET", "/rate_limit")
+def get_rate_limit(call: Call) -> Json:
+    login = call.viewer.login if call.viewer else None
+    resources = {
+        name: call.hub.quota.window(login, name).report() for name in ("core", "graphql", "search")
+    }
+    return {"resources": resources, "rate": resources["core"]}
+
+
+def team(call: Call, org: str, slug: str) -> list[User]:
+    members = found(call.hub.teams.get(f"{org}/{slug}".lower()))
+    return [member for member in members if not member.deleted]
+
+
+@route("GET", "/orgs/{org}/teams/{team_slug}/members", "read", PAGING)
+def list_members(call: Call, org: str, team_slug: str) -> list[Json]:
+    return call.page(team(call, org, team_slug), call.show.user)
+
+
+@route("GET", "/orgs/{org}/teams/{team_slug}/memberships/{username}", "read")
+def get_membership(call: Call, org: str, team_slug: str, username: str) -> Json:
+    if call.hub.user(username) not in team(call, org, team_slug):
+        raise Refusal(404, "Not Found")
+    return {"url": call.address({}), "role": "member", "state": "active"}
+
+
+@route("GET", "/app")
+def get_app(call: Call) -> Json:
+    return call.show.app(call.user)
+
+
+@route("GET", REPO + "/installation")
+def get_installation(call: Call) -> Json:
+    app, owner, api = found(call.user.app), call.repo.owner, call.request.api
+    return {
+        "id": app.installation,
+        "app_id": app.id,
+        "app_slug": app.slug,
+        "account": call.show.user(owner),
+        "target_id": owner.id,
+        "target_type": owner.kind,
+        "repository_selection": "all",
+        "access_tokens_url": f"{api}/app/installations/{app.installation}/access_tokens",
+        "repositories_url": f"{api}/installation/repositories",
+        "html_url": f"{call.request.origin}/settings/installations/{app.installation}",
+        "permissions": app.permissions,
+        "events": [],
+        "created_at": call.user.created_at,
+        "updated_at": call.user.created_at,
+        **dict.fromkeys(("single_file_name", "suspended_by", "suspended_at")),
+    }
+
+
+@route("POST", "/app/installations/{installation_id}/access_tokens")
+def create_token(
+    call: Call, installation_id: int, permissions: dict[str, str] | None = None
+) -> Response:
+    app = found(call.user.app)
+    if installation_id != app.installation:
+        raise Refusal(404, "Not Found")
+    if not (permissions or {}).keys() <= app.permissions.keys():
+        raise Refusal(422, "The permissions requested are not granted to this installation.")
+    token, expiry = f"ghs_{secrets.token_hex(18)}", stamp(call.hub.clock() + timedelta(hours=1))
+    call.hub.tokens[token] = (call.user, expiry)
+    grant = {"permissions": app.permissions, "repository_selection": "all"}
+    return reply({"token": token, "expires_at": expiry, **grant}, 201)

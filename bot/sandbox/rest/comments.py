@@ -1,0 +1,111 @@
+"""Comments on issues and pull requests, and reactions to them."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from bot.sandbox import tracker
+from bot.sandbox.messages import Json, Refusal, Response, found, invalid, reply
+from bot.sandbox.model import Comment, Reaction
+from bot.sandbox.rest.call import Body, Call, Direction, earliest
+from bot.sandbox.rest.issues import ISSUE
+from bot.sandbox.rest.routing import PAGING, REPO, route
+from bot.sandbox.rest.shapes import REACTIONS, ids
+
+COMMENT = REPO + "/issues/comments/{comment_id}"
+
+
+def not_blank(body: str) -> str:
+    if not body.strip():
+        raise invalid("IssueComment", "unprocessable", message="Body cannot be blank")
+    return body
+
+
+@route("GET", ISSUE + "/comments", paging=PAGING)
+def list_comments(call: Call, issue_number: int, since: AwareDatetime | None = None) -> list[Json]:
+    start = earliest(since)
+    comments = [each for each in call.issue(issue_number).comments if each.updated_at >= start]
+    return call.page(comments, call.show.comment)
+
+
+@route("GET", REPO + "/issues/comments", paging=PAGING)
+def list_repo_comments(
+    call: Call,
+    since: AwareDatetime | None = None,
+    sort: Literal["created", "updated"] | None = None,
+    direction: Direction = "asc",
+) -> list[Json]:
+    start = earliest(since)
+    comments = [each for each in call.repo.comments.values() if each.updated_at >= start]
+    if sort == "updated":
+        comments.sort(key=lambda comment: comment.updated_at)
+    if sort and direction == "desc":  # GitHub ignores a direction without a sort.
+        comments.reverse()
+    return call.page(comments, call.show.comment)
+
+
+@route("POST", ISSUE + "/comments")
+def create_comment(call: Call, issue_number: int, body: Body) -> Response:
+    issue = call.issue(issue_number)
+    if issue.locked and (call.user.app or not call.user.has("write")):
+        raise Refusal(403, "Unable to create comment because issue is locked.")
+    comment = Comment(call.hub.new_id("comment"), issue, call.user, not_blank(body), call.hub.now())
+    call.repo.comments[comment.id] = comment
+    issue.timeline.append(comment)
+    tracker.touch(issue)
+    return reply(call.show.comment(comment), 201)
+
+
+@route("GET", COMMENT)
+def get_comment(call: Call, comment_id: int) -> Json:
+    return call.show.comment(found(call.repo.comments.get(comment_id)))
+
+
+@route("PATCH", COMMENT)
+def update_comment(call: Call, comment_id: int, body: Body) -> Json:
+    comment = found(call.repo.comments.get(comment_id))
+    call.require("write", comment.user)
+    if not_blank(body) != comment.body:
+        comment.body, comment.editor, comment.edited_at = body, call.user, call.hub.now()
+        tracker.touch(comment.issue)
+    return call.show.comment(comment)
+
+
+@route("DELETE", COMMENT)
+def delete_comment(call: Call, comment_id: int) -> None:
+    comment = found(call.repo.comments.get(comment_id))
+    call.require("write", comment.user)
+    del call.repo.comments[comment_id]
+    comment.issue.timeline.remove(comment)
+    tracker.touch(comment.issue)
+
+
+def show_reaction(call: Call, reaction: Reaction) -> Json:
+    return {
+        **ids("REA", reaction.id),
+        "user": call.show.user(reaction.user),
+        "content": reaction.content,
+        "created_at": reaction.created_at,
+    }
+
+
+@route("GET", COMMENT + "/reactions", paging=PAGING)
+def list_reactions(call: Call, comment_id: int, content: str | None = None) -> list[Json]:
+    comment = found(call.repo.comments.get(comment_id))
+    reactions = [each for each in comment.reactions if content in (None, each.content)]
+    return call.page(reactions, lambda reaction: show_reaction(call, reaction))
+
+
+@route("POST", COMMENT + "/reactions")
+def create_reaction(call: Call, comment_id: int, content: str) -> Response:
+    comment = found(call.repo.comments.get(comment_id))
+    if content not in REACTIONS:
+        raise invalid("Reaction", "invalid", field="content")
+    if comment.issue.locked:
+        raise Refusal(403, "Unable to create reaction because issue is locked.")
+    for reaction in comment.reactions:
+        if (reaction.user, reaction.content) == (call.user, content):
+            return reply(show_reaction(call, reaction))
+    reaction = Reaction(call.hub.new_id("reaction"), call.user, content, call.hub.now())
+    comment.reactions.append(reaction)
+    return reply(show_reaction(call, reaction), 201)

@@ -1,0 +1,153 @@
+"""Commits, comparisons, file contents and the log of pushes."""
+
+import base64
+from typing import Literal
+from urllib.parse import quote
+
+from bot.sandbox.gitstore import EMPTY_TREE, text
+from bot.sandbox.messages import Json, Refusal, Response, found
+from bot.sandbox.model import Activity
+from bot.sandbox.rest.call import Call, Direction
+from bot.sandbox.rest.routing import PAGING, REPO, route
+from bot.sandbox.rest.shapes import ids
+
+MAX_COMMITS, MAX_FILES, MAX_INLINE_BYTES = 250, 300, 2**20
+ENTRY_TYPES = {"blob": "file", "tree": "dir", "commit": "submodule"}
+ActivityType = Literal["push", "force_push", "branch_creation", "branch_deletion", "pr_merge"]
+
+
+@route("GET", REPO + "/commits/{ref}", paging=PAGING)
+def get_commit(call: Call, ref: str) -> Json | Response:
+    sha = call.commit(ref)
+    if call.request.headers.get("accept", "").endswith(".sha"):
+        return Response(200, sha.encode(), {"Content-Type": "application/vnd.github.sha"})
+    commit = call.repo.git.commit(sha)
+    files = call.show.files(call.repo, commit.parents[0] if commit.parents else EMPTY_TREE, sha)
+    stats = {key: sum(file[key] for file in files) for key in ("additions", "deletions")}
+    return {
+        **call.show.commit(call.repo, commit),
+        "stats": {**stats, "total": sum(stats.values())},
+        "files": call.page(files, dict, MAX_FILES),
+    }
+
+
+@route("GET", REPO + "/git/commits/{commit_sha}")
+def get_git_commit(call: Call, commit_sha: str) -> Json:
+    if call.commit(commit_sha, 404) != commit_sha:
+        raise Refusal(404, "Not Found")
+    return call.show.git_commit(call.repo, call.repo.git.commit(commit_sha))
+
+
+@route("GET", REPO + "/compare/{basehead}", paging=PAGING)
+def compare(call: Call, basehead: str) -> Json:
+    repo, git = call.repo, call.repo.git
+    first, _, second = basehead.partition("...")
+    base, head = (
+        call.commit(name.removeprefix(f"{repo.owner.login}:"), 404) for name in (first, second)
+    )
+    fork_point = found(git.merge_base(base, head), f"No common ancestor between {basehead}.")
+    ahead, behind = git.between(base, head), git.between(head, base)
+    status = ("diverged" if behind else "ahead") if ahead else "behind" if behind else "identical"
+    page = call.show.html(repo, f"compare/{quote(basehead)}")
+    return {
+        "url": call.show.url(repo, f"compare/{quote(basehead)}"),
+        "html_url": page,
+        "permalink_url": call.show.html(repo, f"compare/{base}...{head}"),
+        "diff_url": f"{page}.diff",
+        "patch_url": f"{page}.patch",
+        "base_commit": call.show.commit(repo, git.commit(base)),
+        "merge_base_commit": call.show.commit(repo, git.commit(fork_point)),
+        "status": status,
+        "ahead_by": len(ahead),
+        "behind_by": len(behind),
+        "total_commits": len(ahead),
+        "commits": call.page(ahead, lambda commit: call.show.commit(repo, commit), MAX_COMMITS),
+        "files": call.show.files(repo, fork_point, head)[:MAX_FILES],
+    }
+
+
+def list_tree(call: Call, commit: str, path: str) -> list[Json]:
+    """The entry at `path`, or the entries in it if it ends with a slash."""
+    entries = []
+    listing = call.repo.git.run(
+        "--literal-pathspecs", "ls-tree", "-z", "--long", commit, "--", f"./{path}"
+    )
+    for line in text(listing).split("\0")[:-1]:
+        facts, _, name = line.partition("\t")
+        _, kind, sha, size = facts.split()
+        links = {
+            "self": call.show.url(call.repo, f"contents/{quote(name)}?ref={commit}"),
+            "git": call.show.url(call.repo, f"git/{kind}s/{sha}"),
+            "html": call.show.html(call.repo, f"{kind}/{commit}/{quote(name)}"),
+        }
+        entries.append(
+            {
+                "type": ENTRY_TYPES[kind],
+                "name": name.rpartition("/")[2],
+                "path": name,
+                "sha": sha,
+                "size": int(size) if size.isdecimal() else 0,
+                "url": links["self"],
+                "git_url": links["git"],
+                "html_url": links["html"],
+                "download_url": None,
+                "_links": links,
+            }
+        )
+    return entries
+
+
+@route("GET", REPO + "/contents/{path}")
+def get_contents(call: Call, path: str, ref: str = "HEAD") -> Json | list[Json] | Response:
+    commit = found(call.repo.git.resolve(ref), f"No commit found for the ref {ref}")
+    path = path.strip("/")
+    if not path:
+        return list_tree(call, commit, "")
+    if "\0" in path or {"", ".", ".."} & set(path.split("/")):
+        raise Refusal(404, "Not Found")
+    entry = found(next(iter(list_tree(call, commit, path)), None))
+    if entry["type"] != "file":
+        return list_tree(call, commit, f"{path}/")
+    content = call.repo.git.run("cat-file", "blob", entry["sha"])
+    if ".raw" in call.request.headers.get("accept", ""):
+        return Response(200, content, {"Content-Type": "application/vnd.github.raw"})
+    if len(content) > MAX_INLINE_BYTES:
+        return {**entry, "encoding": "none", "content": ""}
+    return {**entry, "encoding": "base64", "content": base64.encodebytes(content).decode()}
+
+
+@route("GET", REPO + "/activity", paging=("per_page",))
+def list_activity(
+    call: Call,
+    ref: str | None = None,
+    actor: str | None = None,
+    activity_type: ActivityType | None = None,
+    direction: Direction = "desc",
+    after: int | None = None,
+) -> list[Json]:
+    """This list pages by cursor; it has no `page` parameter."""
+
+    def show(each: Activity) -> Json:
+        return {
+            **ids("PSH", each.id),
+            "ref": each.ref,
+            "before": each.before,
+            "after": each.after,
+            "timestamp": each.timestamp,
+            "activity_type": each.kind,
+            "actor": call.show.user(each.actor),
+        }
+
+    sign = -1 if direction == "desc" else 1
+    log = [
+        each
+        for each in call.repo.activity[::sign]
+        if ref in (None, each.ref, each.ref.removeprefix("refs/heads/"))
+        and (actor is None or each.actor is call.hub.user(actor))
+        and activity_type in (None, each.kind)
+        and (after is None or sign * each.id > sign * after)
+    ]
+    page = log[: call.page_size]
+    if len(page) < len(log):
+        call.link({"next": {**call.request.query, "after": page[-1].id}})
+    return [show(each) for each in page]

@@ -1,0 +1,167 @@
+"""Pull requests."""
+
+from typing import Literal
+
+from bot.sandbox import lifecycle, merging, tracker
+from bot.sandbox.gitstore import EMPTY_TREE
+from bot.sandbox.messages import Json, Refusal, Response, invalid, reply
+from bot.sandbox.model import Pull
+from bot.sandbox.rest.call import Body, Call, Direction, State, StateFilter, Title
+from bot.sandbox.rest.routing import PAGING, REPO, route
+
+PULL = REPO + "/pulls/{pull_number}"
+MAX_COMMITS, MAX_FILES = 250, 3000
+
+
+def in_full(call: Call, pull: Pull, mergeable: bool | None = None) -> Json:
+    files = lifecycle.files(pull)
+    return {
+        **call.show.pull(pull),
+        "merged": pull.merged_at is not None,
+        "merged_by": pull.merged_by and call.show.user(pull.merged_by),
+        "mergeable": mergeable,
+        "mergeable_state": merging.mergeable_state(pull, mergeable),
+        "maintainer_can_modify": False,
+        "comments": len(pull.comments),
+        "review_comments": 0,
+        "commits": len(lifecycle.commits(pull)),
+        "additions": sum(file.additions for file in files),
+        "deletions": sum(file.deletions for file in files),
+        "changed_files": len(files),
+    }
+
+
+@route("GET", REPO + "/pulls", paging=PAGING)
+def list_pulls(
+    call: Call,
+    state: StateFilter = "open",
+    head: str = "",
+    base: str = "",
+    sort: Literal["created", "updated"] = "created",
+    direction: Direction | None = None,
+) -> list[Json]:
+    pulls = [pull for pull in call.repo.pulls(state) if base in ("", pull.base)]
+    owner, _, branch = head.partition(":")
+    if branch:  # GitHub silently ignores a head that lacks its owner.
+        ours = owner.lower() == call.repo.owner.login.lower()
+        pulls = [pull for pull in pulls if ours and pull.head == branch]
+    if sort == "updated":
+        pulls.sort(key=lambda pull: pull.updated_at)
+    if direction == "desc" or (direction is None and sort == "created"):
+        pulls.reverse()
+    return call.page(pulls, call.show.pull)
+
+
+@route("POST", REPO + "/pulls")
+def create_pull(
+    call: Call,
+    title: Title,
+    head: str,
+    base: str,
+    body: Body | None = None,
+    draft: bool = False,
+    maintainer_can_modify: bool = False,  # matters only for forks
+) -> Response:
+    if not call.user.has("read"):
+        raise lifecycle.refuse("must be a collaborator")
+    owner, _, branch = head.rpartition(":")
+    if owner.lower() not in ("", call.repo.owner.login.lower()):
+        raise invalid("PullRequest", "invalid", field="head")
+    pull = lifecycle.open_pull(call.repo, call.user, branch, base, title, body, draft)
+    return reply(in_full(call, pull), 201)
+
+
+@route("GET", PULL)
+def get_pull(call: Call, pull_number: int) -> Json:
+    pull = call.pull(pull_number)
+    mergeable = merging.mergeable(pull)
+    if mergeable:
+        merging.refresh_test_merge(pull)
+    return in_full(call, pull, mergeable)
+
+
+@route("PATCH", PULL)
+def update_pull(
+    call: Call,
+    pull_number: int,
+    title: Title | None = None,
+    body: Body | None = None,
+    state: State | None = None,
+    base: str | None = None,
+) -> Json:
+    pull = call.pull(pull_number)
+    call.require("triage" if call.sent.keys() == {"pull_number", "state"} else "write", pull.user)
+    if base is not None:
+        lifecycle.retarget(pull, call.user, base)
+    if state:
+        lifecycle.set_state(pull, call.user, state)
+    if title:
+        tracker.set_title(pull, call.user, title)
+    if "body" in call.sent:
+        tracker.set_body(pull, body)
+    return in_full(call, pull)
+
+
+@route("GET", PULL + "/merge")
+def check_merged(call: Call, pull_number: int) -> None:
+    if not call.pull(pull_number).merged_at:
+        raise Refusal(404, "Not Found")
+
+
+@route("PUT", PULL + "/merge")
+def merge_pull(
+    call: Call,
+    pull_number: int,
+    merge_method: Literal["merge", "squash", "rebase"] = "merge",
+    sha: str | None = None,
+    commit_title: str | None = None,
+    commit_message: str | None = None,
+) -> Json:
+    pull = call.pull(pull_number)
+    call.require("write")
+    if sha not in (None, pull.head_sha):
+        raise Refusal(409, "Head branch was modified. Review and try the merge again.")
+    merged = merging.merge(pull, call.user, merge_method, commit_title, commit_message)
+    return {"sha": merged, "merged": True, "message": "Pull Request successfully merged"}
+
+
+@route("PUT", PULL + "/update-branch")
+def update_branch(call: Call, pull_number: int, expected_head_sha: str | None = None) -> Response:
+    pull = call.pull(pull_number)
+    call.require("write")
+    if expected_head_sha not in (None, pull.head_sha):
+        raise Refusal(422, "expected head sha didn't match current head ref.")
+    merging.update_branch(pull, call.user)
+    url = call.request.origin + pull.page
+    return reply({"message": "Updating pull request branch.", "url": url}, 202)
+
+
+@route("GET", PULL + "/commits", paging=PAGING)
+def list_commits(call: Call, pull_number: int) -> list[Json]:
+    commits = lifecycle.commits(call.pull(pull_number))[:MAX_COMMITS]
+    return call.page(commits, lambda commit: call.show.commit(call.repo, commit))
+
+
+@route("GET", PULL + "/files", paging=PAGING)
+def list_files(call: Call, pull_number: int) -> list[Json]:
+    pull = call.pull(pull_number)
+    fork_point = call.repo.git.merge_base(pull.base_tip, pull.head_sha) or EMPTY_TREE
+    return call.page(call.show.files(call.repo, fork_point, pull.head_sha)[:MAX_FILES], dict)
+
+
+@route("GET", REPO + "/commits/{commit_sha}/pulls", paging=PAGING)
+def list_pulls_of_commit(call: Call, commit_sha: str) -> list[Json]:
+    """On the default branch only the pull request that brought the commit; elsewhere, any."""
+    sha, git = call.commit(commit_sha), call.repo.git
+    pulls = [pull for pull in call.repo.pulls("closed") if sha in pull.landed]
+    if git.is_ancestor(sha, call.commit("HEAD")):
+        pulls = sorted(pulls, key=lambda pull: pull.merged_at or "")[:1]
+    else:
+        pulls += [
+            pull
+            for pull in call.repo.pulls()
+            if (pull.merged_at or pull.state == "open")
+            and pull not in pulls
+            and any(commit.sha == sha for commit in lifecycle.commits(pull))
+        ]
+    return call.page(pulls, call.show.pull)

@@ -1,0 +1,87 @@
+"""Setting a sandbox up and serving it. Everything else happens over HTTP."""
+
+import re
+import tempfile
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from bot.errors import ServicingError
+from bot.sandbox.clock import Clock, now_utc
+from bot.sandbox.gateway import Gateway
+from bot.sandbox.gitstore import GitStore
+from bot.sandbox.listener import listen
+from bot.sandbox.model import ROLES, App, Hub, Repo, User
+from bot.sandbox.quota import Quota
+
+
+class Sandbox:
+    def __init__(self, directory: Path, clock: Clock = now_utc) -> None:
+        self._directory = directory.resolve()
+        self._hub = Hub(clock, Quota(clock))
+        self._gateway = Gateway(self._hub)
+
+    def add_user(self, login: str, role: str | None) -> None:
+        """Give an account a role on every repository, or with None no access."""
+        if not re.fullmatch(r"[\w-]+(\[bot\])?", login, re.ASCII):
+            raise ServicingError(f"{login!r} is not a login; use letters, digits and hyphens")
+        if role is not None and role not in ROLES:
+            raise ServicingError(f"{role!r} is not a role; choose from {', '.join(ROLES)}")
+        with self._gateway.lock:
+            kind = "Bot" if login.endswith("[bot]") else "User"
+            user = self._account(login, kind)
+            user.role, user.kind = role, kind
+
+    def remove_user(self, login: str) -> None:
+        """Delete an account. What it wrote now belongs to `ghost`."""
+        with self._gateway.lock:
+            user = self._hub.users.pop(login.lower())
+            user.role, user.deleted = None, True
+
+    def add_repo(self, name: str, git_dir: Path | None = None, private: bool = False) -> None:
+        """Add an empty repository, or one that borrows the objects of `git_dir`."""
+        owner, short = split(name, "OWNER/NAME")
+        with self._gateway.lock:
+            hub = self._hub
+            if any(repo.full_name.lower() == name.lower() for repo in hub.repos.values()):
+                raise ServicingError(f"the sandbox already has a repository {name}")
+            # A new folder each time, so that nothing an earlier run left is reused or lost.
+            self._directory.mkdir(parents=True, exist_ok=True)
+            git = GitStore(Path(tempfile.mkdtemp(".git", f"{short}-", self._directory)))
+            if git_dir is not None:
+                git.borrow(git_dir)
+            account = self._account(owner, "Organization")
+            repo = Repo(hub, hub.new_id("repo"), account, short, git, private, hub.now())
+            hub.repos[repo.id] = hub.names[name.lower()] = repo
+
+    def add_team(self, name: str, members: list[str]) -> None:
+        organization, _ = split(name, "ORG/TEAM")
+        with self._gateway.lock:
+            self._account(organization, "Organization")
+            self._hub.teams[name.lower()] = [self._account(login, "User") for login in members]
+
+    def add_app(self, app_id: int, slug: str, public_key_pem: str, workflows: bool = True) -> None:
+        """Install an App, which acts as `slug[bot]` with write access, on every repository."""
+        with self._gateway.lock:
+            user = self._account(f"{slug}[bot]", "Bot")
+            installation = user.app.installation if user.app else self._hub.new_id("installation")
+            user.role, user.app = (
+                "write",
+                App(app_id, slug, public_key_pem, workflows, installation),
+            )
+
+    def serve(self, port: int = 0, enterprise: bool = False) -> AbstractContextManager[str]:
+        """Serve from a background thread. Entering gives the root of the REST API."""
+        return listen(port, "/api/v3" if enterprise else "", self._gateway.answer)
+
+    def _account(self, login: str, kind: str) -> User:
+        hub = self._hub
+        if hub.user(login) is None:
+            hub.users[login.lower()] = User(hub.new_id("user"), login, kind, hub.now())
+        return hub.users[login.lower()]
+
+
+def split(name: str, form: str) -> tuple[str, str]:
+    match = re.fullmatch(r"([\w-]+)/([\w.-]+)", name, re.ASCII)
+    if match is None:
+        raise ServicingError(f"{name!r} is not of the form {form}")
+    return match[1], match[2]
