@@ -1,11 +1,10 @@
 """Spoiled requests, ordered through /_sandbox/faults."""
 
 from fnmatch import fnmatchcase
-from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
-from bot.sandbox.messages import Refusal, Request, Response, reply
+from bot.sandbox.messages import APP_REFUSED, Refusal, Request, Response, reply
 from bot.sandbox.quota import LIMIT
 
 REFUSALS = {
@@ -14,24 +13,24 @@ REFUSALS = {
     "rate-limit": (403, "API rate limit exceeded"),
     "secondary-rate-limit": (403, "You have exceeded a secondary rate limit."),
     "unauthorized": (401, "Bad credentials"),
-    "forbidden": (403, "Resource not accessible by integration"),
+    "forbidden": (403, APP_REFUSED),
 }
 
 
 class Fault(BaseModel, extra="forbid"):
     method: str = "*"
     path: str
-    fault: Literal[
-        "lose-response",
-        "server-error",
-        "rate-limit",
-        "secondary-rate-limit",
-        "unauthorized",
-        "forbidden",
-    ]
+    fault: str
     times: int = Field(default=1, ge=0)
     skip: int = Field(default=0, ge=0)  # matching requests to let through first
     wait: int = Field(default=1, ge=0)  # the seconds that a rate limit asks for
+
+    @field_validator("fault")
+    @classmethod
+    def known(cls, name: str) -> str:
+        if name not in REFUSALS:
+            raise ValueError(f"choose from {', '.join(REFUSALS)}")
+        return name
 
     def matches(self, request: Request) -> bool:
         path_matches = request.path == self.path or fnmatchcase(request.path, self.path)

@@ -30,6 +30,8 @@ class Gateway:
             response = self.route(request)
         except Refusal as refusal:
             response = refusal.response()
+        except Exception as error:
+            response = crashed(request, error)
         response.headers["Date"] = format_datetime(self.hub.clock().astimezone(UTC), usegmt=True)
         return response
 
@@ -84,13 +86,15 @@ class Gateway:
         except Refusal as refusal:
             response = refusal.response()
         except Exception as error:
-            log.exception("The sandbox failed on %s %s", request.method, request.path)
-            response = Refusal(500, f"The sandbox failed: {error}").response()
+            response = crashed(request, error)
         if fault:
             response = fault.response(int(self.hub.clock().timestamp()), graphql)
         if request.method == "GET" and response.status == 200:
             response = conditional(request, response)
 
+        write = graph.is_mutation(request) if graphql else request.method != "GET"
+        if write:
+            self.hub.rendered.clear()
         login = user.login if user else None
         free = request.path == "/rate_limit" or (response.status == 304 and user is not None)
         quota = self.hub.quota.charge(login, "graphql" if graphql else "core", 0 if free else 1)
@@ -100,7 +104,7 @@ class Gateway:
                 "method": request.method,
                 "path": request.path,
                 "status": response.status,
-                "write": graph.is_mutation(request) if graphql else request.method != "GET",
+                "write": write,
             }
         )
         return replace(response, headers=quota | response.headers)
@@ -110,6 +114,11 @@ class Gateway:
         if version != API_VERSION:
             raise Refusal(400, f"The sandbox serves API version {API_VERSION}, not {version}.")
         return (graph.answer if graphql else rest.answer)(self.hub, request, user)
+
+
+def crashed(request: Request, error: Exception) -> Response:
+    log.error("The sandbox failed on %s %s", request.method, request.path, exc_info=error)
+    return Refusal(500, f"The sandbox failed: {error}").response()
 
 
 def conditional(request: Request, response: Response) -> Response:

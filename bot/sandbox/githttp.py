@@ -81,6 +81,7 @@ def packet(data: bytes) -> bytes:
 def receive(repo: Repo, user: User, body: bytes) -> bytes:
     if rejection := vet(repo, user, body):
         return rejection
+    repo.hub.rendered.clear()
     before = repo.git.refs
     output = transfer(repo, "git-receive-pack", "", body)
     repo.git.read_refs()

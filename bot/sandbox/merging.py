@@ -37,6 +37,7 @@ def refresh_test_merge(pull: Pull) -> None:
     git, tips = pull.repo.git, [pull.base_tip, pull.head_sha]
     tree = git.merge_tree(*tips)
     if tree and (pull.test_merge is None or git.commit(pull.test_merge).parents != tips):
+        pull.repo.hub.rendered.clear()
         by = github(pull.repo.hub.now())
         pull.test_merge = git.write_commit(tree, tips, f"Merge {tips[1]} into {tips[0]}", by, by)
 

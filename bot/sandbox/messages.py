@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 Json = dict[str, Any]
 T = TypeVar("T")
 
+APP_REFUSED = "Resource not accessible by integration"
+
 
 @dataclass
 class Request:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from zlib import crc32
 
 from bot.sandbox.clock import Clock, stamp
 from bot.sandbox.gitstore import GitStore, Signature
-from bot.sandbox.messages import Json
+from bot.sandbox.messages import Json, Response
 from bot.sandbox.quota import Quota
 
 ROLES = ("read", "triage", "write", "maintain", "admin")
-FIRST_ID = 5_000_000_000  # GitHub's ids have outgrown 32 bits.
 
 
 def node_id(kind: str, key: int | str) -> str:
@@ -23,14 +23,16 @@ class App:
     id: int
     slug: str
     public_key: str
-    workflows: bool
     installation: int
+    workflows: bool
+    administration: bool
 
     @property
     def permissions(self) -> dict[str, str]:
+        reads = ["members", "metadata"] + (["administration"] if self.administration else [])
         writes = ["checks", "contents", "issues", "pull_requests", "statuses"]
         writes += ["workflows"] if self.workflows else []
-        return {"members": "read", "metadata": "read"} | dict.fromkeys(writes, "write")
+        return dict.fromkeys(reads, "read") | dict.fromkeys(writes, "write")
 
 
 @dataclass(eq=False)
@@ -45,6 +47,10 @@ class User:
 
     def has(self, role: str) -> bool:
         return self.role is not None and ROLES.index(self.role) >= ROLES.index(role)
+
+    @property
+    def sees_protection(self) -> bool:
+        return self.app.administration if self.app else self.has("admin")
 
     def signature(self, date: str) -> Signature:
         return Signature(self.login, noreply(self.login), date)
@@ -274,13 +280,16 @@ class Hub:
     names: dict[str, Repo] = field(default_factory=dict)  # former names too
     tokens: dict[str, tuple[User, str]] = field(default_factory=dict)  # with their expiry
     issued: Counter[str] = field(default_factory=Counter)
+    # Long lists are slow to render and are polled often. Any change must clear these.
+    rendered: dict[object, Response] = field(default_factory=dict)
 
     def now(self) -> str:
         return stamp(self.clock())
 
     def new_id(self, kind: str) -> int:
+        """Wider than 32 bits, as GitHub's now are, and in a different range for each kind."""
         self.issued[kind] += 1
-        return FIRST_ID + self.issued[kind]
+        return 2**32 + crc32(kind.encode()) + self.issued[kind]
 
     def user(self, login: str) -> User | None:
         return self.users.get(login.lower())

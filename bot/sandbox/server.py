@@ -2,7 +2,8 @@
 
 import re
 import tempfile
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from bot.errors import ServicingError
@@ -26,21 +27,21 @@ class Sandbox:
             raise ServicingError(f"{login!r} is not a login; use letters, digits and hyphens")
         if role is not None and role not in ROLES:
             raise ServicingError(f"{role!r} is not a role; choose from {', '.join(ROLES)}")
-        with self._gateway.lock:
+        with self._changing():
             kind = "Bot" if login.endswith("[bot]") else "User"
             user = self._account(login, kind)
             user.role, user.kind = role, kind
 
     def remove_user(self, login: str) -> None:
         """Delete an account. What it wrote now belongs to `ghost`."""
-        with self._gateway.lock:
+        with self._changing():
             user = self._hub.users.pop(login.lower())
             user.role, user.deleted = None, True
 
     def add_repo(self, name: str, git_dir: Path | None = None, private: bool = False) -> None:
         """Add an empty repository, or one that borrows the objects of `git_dir`."""
         owner, short = split(name, "OWNER/NAME")
-        with self._gateway.lock:
+        with self._changing():
             hub = self._hub
             if any(repo.full_name.lower() == name.lower() for repo in hub.repos.values()):
                 raise ServicingError(f"the sandbox already has a repository {name}")
@@ -55,23 +56,37 @@ class Sandbox:
 
     def add_team(self, name: str, members: list[str]) -> None:
         organization, _ = split(name, "ORG/TEAM")
-        with self._gateway.lock:
+        with self._changing():
             self._account(organization, "Organization")
             self._hub.teams[name.lower()] = [self._account(login, "User") for login in members]
 
-    def add_app(self, app_id: int, slug: str, public_key_pem: str, workflows: bool = True) -> None:
-        """Install an App, which acts as `slug[bot]` with write access, on every repository."""
-        with self._gateway.lock:
+    def add_app(
+        self,
+        app_id: int,
+        slug: str,
+        public_key_pem: str,
+        workflows: bool = True,
+        administration: bool = False,
+    ) -> None:
+        """Install an App on every repository. It acts as `slug[bot]`, with write access.
+
+        `workflows` lets it push workflow files, and `administration` read branch protection.
+        """
+        with self._changing():
             user = self._account(f"{slug}[bot]", "Bot")
             installation = user.app.installation if user.app else self._hub.new_id("installation")
-            user.role, user.app = (
-                "write",
-                App(app_id, slug, public_key_pem, workflows, installation),
-            )
+            user.app = App(app_id, slug, public_key_pem, installation, workflows, administration)
+            user.role = "write"
 
     def serve(self, port: int = 0, enterprise: bool = False) -> AbstractContextManager[str]:
         """Serve from a background thread. Entering gives the root of the REST API."""
         return listen(port, "/api/v3" if enterprise else "", self._gateway.answer)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._gateway.lock:
+            self._hub.rendered.clear()
+            yield
 
     def _account(self, login: str, kind: str) -> User:
         hub = self._hub

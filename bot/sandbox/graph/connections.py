@@ -19,7 +19,7 @@ def connection(items: Callable[..., Sequence[T]], show: Callable[[T], Any]) -> C
     """A resolver that pages through `items`, which gets the field's other arguments."""
 
     def resolve(
-        info: GraphQLResolveInfo,
+        info: "GraphQLResolveInfo[None]",
         first: int | None = None,
         last: int | None = None,
         after: str | None = None,

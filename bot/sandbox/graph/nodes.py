@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from bot.sandbox import lifecycle, merging, protection, tracker
 from bot.sandbox.graph.connections import connection, failure
-from bot.sandbox.messages import Json
+from bot.sandbox.messages import APP_REFUSED, Json
 from bot.sandbox.model import (
     CheckRun,
     Comment,
@@ -211,17 +210,19 @@ class Nodes:
     def ref(self, repo: Repo, branch: str) -> Json | None:
         if repo.git.branch(branch) is None:
             return None
-        rule = repo.protections.get(branch)
-        if rule is None:
-            return {"name": branch}
-        return {
-            "name": branch,
-            "refUpdateRule": {
+        data: Json = {"name": branch}
+        # This is the rule as it binds the viewer, so an exempt administrator gets null.
+        if rule := protection.binding_rule(repo, branch, self.viewer):
+            data["refUpdateRule"] = {
                 "requiredStatusCheckContexts": list(rule.checks or {}),
                 "requiredApprovingReviewCount": rule.approvals,
-            },
-            "branchProtectionRule": {"lockBranch": rule.lock_branch},
-        }
+            }
+        if rule := repo.protections.get(branch):
+            if self.viewer.sees_protection:
+                data["branchProtectionRule"] = {"lockBranch": rule.lock_branch}
+            elif self.viewer.app:
+                data["branchProtectionRule"] = failure("FORBIDDEN", APP_REFUSED)
+        return data
 
     def commit(self, repo: Repo, sha: str) -> Json:
         return {
@@ -246,12 +247,12 @@ class Nodes:
     def check(self, repo: Repo, check: CheckRun | Status) -> Json:
         name = check.name if isinstance(check, CheckRun) else check.context
 
-        def is_required(_: Any, pullRequestNumber: int = 0) -> bool:
+        def is_required(_: object, pullRequestNumber: int = 0) -> bool:
             pull = repo.issues.get(pullRequestNumber)
             if not isinstance(pull, Pull):
                 raise failure("UNPROCESSABLE", "A pull request number is required.")
             rule = repo.protections.get(pull.base)
-            return bool(rule) and name.lower() in map(str.lower, (rule and rule.checks) or {})
+            return rule is not None and name.lower() in map(str.lower, rule.checks or {})
 
         if isinstance(check, CheckRun):
             return {

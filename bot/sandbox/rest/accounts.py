@@ -4,7 +4,7 @@ import secrets
 from datetime import timedelta
 
 from bot.sandbox.clock import stamp
-from bot.sandbox.messages import Json, Refusal, Response, found, reply
+from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, reply
 from bot.sandbox.model import User
 from bot.sandbox.rest.call import Call
 from bot.sandbox.rest.routing import PAGING, REPO, route
@@ -23,7 +23,7 @@ def profile(call: Call, user: User) -> Json:
 @route("GET", "/user")
 def get_self(call: Call) -> Json:
     if call.user.app:
-        raise Refusal(403, "Resource not accessible by integration")
+        raise Refusal(403, APP_REFUSED)
     return profile(call, call.user)
 
 

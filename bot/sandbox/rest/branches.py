@@ -1,18 +1,20 @@
 """Branches, their protection, tags and refs."""
 
+from typing import Literal
 from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
 from bot.sandbox import lifecycle, protection
 from bot.sandbox.gitstore import ZERO, GitFailure
-from bot.sandbox.messages import Json, Refusal, Response, found, reply
+from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, reply
 from bot.sandbox.model import Protection, node_id
 from bot.sandbox.rest.call import Call
 from bot.sandbox.rest.routing import PAGING, REPO, route
 
 BRANCH = REPO + "/branches/{branch}"
 SWITCHES = ("allow_force_pushes", "allow_deletions", "lock_branch")
+Off = Literal[False] | None  # for rules that are not modelled, which clients send all the same
 
 
 class RequiredCheck(BaseModel, extra="forbid"):
@@ -29,6 +31,7 @@ class RequiredChecks(BaseModel, extra="forbid"):
 class RequiredReviews(BaseModel, extra="forbid"):
     required_approving_review_count: int = Field(default=1, ge=0, le=6)
     dismiss_stale_reviews: bool = False
+    require_code_owner_reviews: Off = None
 
 
 def tip(call: Call, branch: str) -> str:
@@ -75,8 +78,10 @@ def get_branch(call: Call, branch: str) -> Json:
     }
 
 
-@route("GET", BRANCH + "/protection", "admin")
+@route("GET", BRANCH + "/protection")
 def get_protection(call: Call, branch: str) -> Json:
+    if not call.user.sees_protection:
+        raise Refusal(403, APP_REFUSED) if call.user.app else Refusal(404, "Not Found")
     tip(call, branch)
     rule = found(call.repo.protections.get(branch), "Branch not protected")
     url = call.show.url(call.repo, f"branches/{quote(branch)}/protection")
@@ -111,8 +116,12 @@ def set_protection(
     required_pull_request_reviews: RequiredReviews | None,
     restrictions: None,
     allow_force_pushes: bool | None = False,
-    allow_deletions: bool = False,
-    lock_branch: bool = False,
+    allow_deletions: bool | None = False,
+    lock_branch: bool | None = False,
+    allow_fork_syncing: Off = None,
+    block_creations: Off = None,
+    required_conversation_resolution: Off = None,
+    required_linear_history: Off = None,
 ) -> Json:
     tip(call, branch)
     statuses, reviews = required_status_checks, required_pull_request_reviews
@@ -127,8 +136,8 @@ def set_protection(
         dismiss_stale_reviews=bool(reviews and reviews.dismiss_stale_reviews),
         enforce_admins=bool(enforce_admins),
         allow_force_pushes=bool(allow_force_pushes),
-        allow_deletions=allow_deletions,
-        lock_branch=lock_branch,
+        allow_deletions=bool(allow_deletions),
+        lock_branch=bool(lock_branch),
     )
     return get_protection(call, branch)
 

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from pydantic import AwareDatetime, Field
 
 from bot.sandbox.clock import stamp
-from bot.sandbox.messages import Json, Refusal, Request, found
+from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Request, found
 from bot.sandbox.model import Hub, Issue, Pull, Repo, User
 from bot.sandbox.rest.shapes import Shapes
 
@@ -44,7 +44,7 @@ class Call:
         """Refuse a caller below `role`, unless they are the given owner of the thing."""
         if not self.user.has(role) and self.user is not unless:
             if self.user.app:
-                raise Refusal(403, "Resource not accessible by integration")
+                raise Refusal(403, APP_REFUSED)
             raise Refusal(403, f"Must have {role} access to the repository.")
 
     def issue(self, number: int) -> Issue:

@@ -16,6 +16,13 @@ ENTRY_TYPES = {"blob": "file", "tree": "dir", "commit": "submodule"}
 ActivityType = Literal["push", "force_push", "branch_creation", "branch_deletion", "pr_merge"]
 
 
+@route("GET", REPO + "/commits", paging=PAGING)
+def list_commits(call: Call, sha: str = "HEAD") -> list[Json]:
+    git = call.repo.git
+    history = git.run("rev-list", call.commit(sha, 404)).decode().split()
+    return call.page(history, lambda each: call.show.commit(call.repo, git.commit(each)))
+
+
 @route("GET", REPO + "/commits/{ref}", paging=PAGING)
 def get_commit(call: Call, ref: str) -> Json | Response:
     sha = call.commit(ref)

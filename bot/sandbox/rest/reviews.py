@@ -43,6 +43,7 @@ def create_review(
     event: Literal["APPROVE", "REQUEST_CHANGES", "COMMENT"],
     body: Body = "",
     commit_id: str | None = None,
+    comments: tuple[()] = (),  # Inline comments are not modelled, but clients send an empty list.
 ) -> Json:
     pull = call.pull(pull_number)
     if call.user is pull.user and event != "COMMENT":

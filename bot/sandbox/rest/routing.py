@@ -5,6 +5,7 @@ A handler's parameters are all that its route accepts: the placeholders of its p
 """
 
 import inspect
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -73,7 +74,10 @@ class Route:
                     raise bad_request(f'"{name}" wasn\'t supplied.')
                 continue
             try:
-                arguments[name] = self.types[name].validate_python(given[name])
+                # A path and a query hold only text, but a body must have the right types.
+                strict = name in fields and request.method != "GET"
+                value = json.dumps(given[name])
+                arguments[name] = self.types[name].validate_json(value, strict=strict)
             except ValidationError as error:
                 problem = error.errors()[0]
                 place = "/".join(map(str, [name, *problem["loc"]]))
@@ -120,6 +124,15 @@ def answer(hub: Hub, request: Request, user: User | None) -> Response:
     call = Call(hub, request, user, repo, path)
     admit(call, chosen, repo)
     call.sent = chosen.arguments(request, placeholders)
+    if not chosen.paging:
+        return run(chosen, call)
+    key = (user, call.address(request.query), request.headers.get("accept"))
+    if key not in hub.rendered:
+        hub.rendered[key] = run(chosen, call)
+    return hub.rendered[key]
+
+
+def run(chosen: Route, call: Call) -> Response:
     result = chosen.handler(call, **call.sent)
     if isinstance(result, Response):
         return result

@@ -37,9 +37,10 @@ def association(user: User) -> str:
 class Shapes:
     def __init__(self, origin: str, api: str) -> None:
         self.origin, self.api = origin, api
-        # A page of pull requests repeats the same few accounts and one repository.
+        # A page of pull requests repeats the same few accounts, milestones and repository.
         self._users: dict[User, Json] = {}
         self._repos: dict[Repo, Json] = {}
+        self._tally: Counter[tuple[Milestone | None, str]] = Counter()
 
     def url(self, repo: Repo, path: str = "") -> str:
         return f"{self.api}/repos/{repo.full_name}/{path}".removesuffix("/")
@@ -130,7 +131,7 @@ class Shapes:
 
     def milestone(self, repo: Repo, milestone: Milestone) -> Json:
         url = self.url(repo, f"milestones/{milestone.number}")
-        states = Counter(i.state for i in repo.issues.values() if i.milestone is milestone)
+        self._tally = self._tally or Counter((i.milestone, i.state) for i in repo.issues.values())
         return {
             **ids("MI", milestone.id),
             "url": url,
@@ -141,8 +142,8 @@ class Shapes:
             "description": milestone.description,
             "state": milestone.state,
             "creator": self.user(milestone.creator),
-            "open_issues": states["open"],
-            "closed_issues": states["closed"],
+            "open_issues": self._tally[milestone, "open"],
+            "closed_issues": self._tally[milestone, "closed"],
             "created_at": milestone.created_at,
             "updated_at": milestone.updated_at,
             "closed_at": milestone.closed_at,

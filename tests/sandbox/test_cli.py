@@ -1,0 +1,48 @@
+import subprocess
+import sys
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from bot.cli.sandbox import sandbox
+from bot.errors import ServicingError
+from bot.sandbox.people import Person
+
+
+def test_the_command_serves_until_it_is_terminated(tmp_path, seed):
+    options = ["--port", "0", "--dir", tmp_path / "data", "--repo", f"acme/runtime={seed}"]
+    options += ["--user", "author=write", "--user", "rm=admin", "--team", "acme/tactics=rm"]
+    command = [sys.executable, "-m", "bot", "sandbox", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().split()[-1]
+            author = Person(url, "author", "acme/runtime", tmp_path)
+            assert author.open_pr("fix", "main", "Fix it") == 1
+            assert author.get("/orgs/acme/teams/tactics/memberships/rm")["state"] == "active"
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--user", "author"], "write --user LOGIN=ROLE"),
+        (["--user", "author=owner"], "choose from read, triage"),
+        (["--repo", "runtime"], "OWNER/NAME"),
+        (["--repo", "acme/runtime=missing"], "missing is not a git repository"),
+        (["--repo", "acme/runtime", "--repo", "ACME/runtime"], "already has"),
+    ],
+)
+def test_a_mistake_names_its_cause(tmp_path, options, message):
+    app = typer.Typer()
+    app.command()(sandbox)
+    with pytest.raises(ServicingError, match=message):
+        CliRunner().invoke(app, ["--dir", str(tmp_path), *options], catch_exceptions=False)
+
+
+def test_a_port_in_use_is_named(site):
+    port = int(site.url.rpartition(":")[2])
+    with pytest.raises(ServicingError, match=f"port {port}"), site.box.serve(port):
+        pass

@@ -1,0 +1,116 @@
+"""Real git over HTTP, and borrowed repositories."""
+
+import random
+import shutil
+import subprocess
+
+import pytest
+import requests
+
+from bot.errors import ServicingError
+from tests.sandbox.conftest import git
+
+
+def snapshot(directory):
+    return {path: path.is_file() and path.read_bytes() for path in directory.rglob("*")}
+
+
+def test_a_stock_git_clones_and_pushes_with_the_token_as_password(site, tmp_path):
+    site.admin.request("PATCH", "", {"private": True})
+    url, clone = site.author.get("")["clone_url"], tmp_path / "clone"
+    with pytest.raises(subprocess.CalledProcessError):
+        git(tmp_path, "clone", url, "clone")
+    git(tmp_path, "clone", url.replace("//", "//x-access-token:author@"), "clone")
+    # Large enough that git sends it in chunks.
+    (clone / "large").write_bytes(random.Random(0).randbytes(1_200_000))
+    git(clone, "add", ".")
+    git(clone, "commit", "-m", "Add a large file")
+    git(clone, "push")
+    assert site.author.get("commits/main")["sha"] == git(clone, "rev-parse", "HEAD")
+    assert site.author.get("contents/large")["encoding"] == "none"
+
+
+def test_an_empty_repository_takes_a_root_commit(site):
+    site.box.add_repo("acme/new")
+    author = site.person("author", "acme/new")
+    assert author.request("GET", "commits/main").status_code == 409
+    author.commit("main", {"a": "b"}, "Start")
+    commit = author.get("commits/main")
+    assert (commit["parents"], commit["author"]["login"]) == ([], "author")
+    assert commit["commit"]["author"]["date"] == "2024-01-08T12:00:00Z"
+
+
+def test_a_rebase_by_hand_is_logged_with_the_servers_time(site):
+    site.rm.commit("main", {"b": "1"}, "Move on")
+    first = site.author.commit("topic", {"a": "1"}, "Topic", start="release")
+    site.clock.advance(hours=1)
+    site.author.git("rebase", "origin/main")
+    site.author.git("push", "--force")
+    log = site.author.get("activity", ref="topic", per_page=1)
+    assert [(each["activity_type"], each["before"], each["timestamp"]) for each in log] == [
+        ("force_push", first, "2024-01-08T13:00:00Z"),
+        ("branch_creation", "0" * 40, "2024-01-08T12:00:00Z"),
+    ]
+
+
+def test_pushing_needs_write_access_and_never_moves_pull_refs(site):
+    site.open_pr()
+    with pytest.raises(ServicingError, match="denied to triager"):
+        site.triager.commit("fix", {"a": "b"}, "Mine")
+    with pytest.raises(ServicingError, match="hidden ref"):
+        site.author.git("push", "--force", "origin", "origin/main:refs/pull/1/head")
+
+
+def test_protection_refuses_pushes(site):
+    site.protect("fix", required_pull_request_reviews={})
+    with pytest.raises(ServicingError, match="through a pull request"):
+        site.author.commit("fix", {"a": "b"}, "Direct")
+    with pytest.raises(ServicingError, match="Cannot force-push"):
+        site.admin.commit("fix", {"a": "b"}, "Rewrite", start="main")
+    with pytest.raises(requests.HTTPError, match="Cannot delete"):
+        site.admin.delete_branch("fix")
+    assert site.admin.commit("fix", {"a": "b"}, "Exempt") == site.admin.get("commits/fix")["sha"]
+
+
+def test_an_app_needs_a_permission_to_push_workflows(site):
+    workflow = {".github/workflows/ci.yml": "on: push\n"}
+    site.author.commit("main", {".github/workflows/old.yml": "on: push\n"}, "Already there")
+    app = site.app(workflows=False)
+    app.commit("plain", {"a": "b"}, "Plain", start="main")
+    reason = (
+        r"remote rejected.*workflow `\.github/workflows/ci\.yml` without `workflows` permission"
+    )
+    with pytest.raises(ServicingError, match=reason):
+        app.commit("plain", workflow, "Workflow")
+    assert site.app().commit("plain", workflow, "Workflow") == app.get("commits/plain")["sha"]
+
+
+def test_a_push_can_lose_its_response(site):
+    site.spoil("lose-response", "*/git-receive-pack")
+    with pytest.raises(ServicingError, match="502"):
+        site.author.commit("fix", {"a": "b"}, "Lost")
+    assert site.author.get("commits/fix")["commit"]["message"] == "Lost"
+
+
+def test_a_borrowed_repository_is_never_written_and_may_be_incomplete(site, seed, tmp_path):
+    source = shutil.copytree(seed / ".git", tmp_path / "source.git")
+    blob = git(seed, "rev-parse", "fix:test.txt")
+    (source / "objects" / blob[:2] / blob[2:]).unlink()
+    (source / "config").unlink()
+    (source / "HEAD").write_text("ref: refs/heads/release\n")
+    before = snapshot(source)
+
+    site.box.add_repo("acme/borrowed", source)
+    author = site.person("author", "acme/borrowed")
+    assert author.get("")["default_branch"] == "release"
+    assert author.get("tags")[0]["commit"]["sha"] == git(seed, "rev-parse", "main")
+    author.commit("fix", {"a": "b"}, "More")
+    author.merge(author.open_pr("fix", "release", "Fix it"))
+    author.delete_branch("fix")
+    assert author.get("pulls/1")["changed_files"] == 3
+    assert snapshot(source) == before
+
+
+def test_a_folder_inside_a_repository_is_not_mistaken_for_it(site, seed):
+    with pytest.raises(ServicingError, match="is not a git repository"):
+        site.box.add_repo("acme/wrong", seed / "src")
