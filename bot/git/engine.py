@@ -1,15 +1,17 @@
-"""Applies a fix to a branch, or says why not."""
+"""Applies a fix to a branch, or says why not. Moves no ref."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from bot.change import Evidence, Trial
-from bot.git.fix import Fix, each_of
+from bot.change import Caution, Evidence, Place, Trial
+from bot.git.cautions import about_history, about_result
+from bot.git.fix import each_of, whole_of
 from bot.git.history import BranchIndex
-from bot.git.merge import replay
 from bot.git.messages import with_trailers
 from bot.git.objects import format_commit, shown
-from bot.git.presence import hearsay, proof
+from bot.git.picking import Run, final_places, pick
+from bot.git.prerequisites import prerequisites
+from bot.git.presence import presence
 from bot.git.repository import Identity, Repository, full_sha
 
 DEFAULT_COMMITTER = Identity("servicing-bot", "servicing-bot@localhost")
@@ -26,26 +28,46 @@ def attempt(
     insist: bool = False,
     committer: Identity = DEFAULT_COMMITTER,
     when: datetime | None = None,
+    index: BranchIndex | None = None,
 ) -> Trial:
-    evidence = find_present(repo, commits, onto, pr=pr, title=title)
-    if evidence and (evidence.conclusive or not insist):
+    """Picks `commits` in order, skipping those that `onto` surely has.
+
+    `pr` and `title` help to recognise the fix there; `insist` overrules what they suggest.
+    To try many fixes on one branch, pass an `index` of `onto` that was built for all of them.
+    """
+    fixes, whole = each_of(repo, commits, pr, title), whole_of(repo, commits, pr, title)
+    index = index or BranchIndex(repo, onto, commits)
+    evidence, present = presence(repo, index, fixes, whole)
+    if evidence and evidence.conclusive:
         return Trial("present", evidence=evidence)
-    signature = b"%s %d +0000" % (committer.spelled(), (when or datetime.now(UTC)).timestamp())
-    tip = onto
-    for fix in each_of(repo, commits):
-        tree = repo.tree_of(tip)
-        merge = replay(repo, fix.before, fix.after, tree)
-        if not merge.clean:
-            return Trial("conflict", files=tuple(map(shown, merge.paths)))
-        if merge.tree != tree:
-            source = repo.workshop.commit(fix.commits[0])
-            message = with_trailers(source.message, list(fix.commits))
-            data = format_commit(
-                merge.tree, (tip,), source.author, signature, message, source.encoding
-            )
-            tip = repo.workshop.write("commit", data)
-            repo.workshop.keep(tip)
-    return Trial("clean", tip)
+    if evidence and not insist:
+        doubt = Caution("unproven", ((evidence.commit or "")[:12],))
+        return Trial("present", evidence=evidence, cautions=(doubt,))
+
+    cautions = about_history(repo, index, [fix for fix in fixes if fix not in present])
+    run = pick(repo, fixes, onto, present)
+    if run.stuck and whole and not present and not (at_once := pick(repo, [whole], onto)).stuck:
+        run = at_once
+        cautions.append(Caution("combined"))
+    if not run.stuck:
+        if not run.steps or run.steps[-1].tree == repo.tree_of(onto):
+            return Trial("present", evidence=Evidence("empty-pick"))
+        tip = _commit(repo, run, onto, committer, when)
+        return Trial("clean", tip, cautions=(*cautions, *about_result(repo, run)))
+
+    files = {*run.stuck[1].paths}
+    chain = prerequisites(repo, index, fixes, present)
+    if not adapt or (run := pick(repo, fixes, onto, present, adapt=True)).stuck:
+        return Trial("conflict", None, _shown(files), prerequisites=chain, cautions=(*cautions,))
+    return Trial(
+        "adapted",
+        _commit(repo, run, onto, committer, when),
+        _shown(files.union(*(step.merge.paths for step in run.steps))),
+        places=tuple(Place(shown(path), line) for path, line in final_places(repo, run)),
+        left_out=_shown({p for s in run.steps if s.adaptation for p in s.adaptation.left_out}),
+        prerequisites=chain,
+        cautions=(*cautions, *about_result(repo, run)),
+    )
 
 
 def find_present(
@@ -55,21 +77,10 @@ def find_present(
     *,
     pr: int | None = None,
     title: str | None = None,
+    index: BranchIndex | None = None,
 ) -> Evidence | None:
-    fixes = each_of(repo, commits, pr, title)
-    index = BranchIndex(repo, onto, commits)
-    tree = repo.tree_of(onto)
-
-    def evidence(fix: Fix) -> Evidence | None:
-        if found := proof(repo, index, fix):
-            return found
-        merge = replay(repo, fix.before, fix.after, tree)
-        if merge.clean and merge.tree == tree:
-            return Evidence("empty-pick")
-        return hearsay(repo, index, fix)
-
-    found = [evidence(fix) for fix in fixes]
-    return min(filter(None, found), key=lambda e: e.conclusive) if all(found) else None
+    fixes, whole = each_of(repo, commits, pr, title), whole_of(repo, commits, pr, title)
+    return presence(repo, index or BranchIndex(repo, onto, commits), fixes, whole)[0]
 
 
 def reverted_by(repo: Repository, commits: Sequence[str], tip: str) -> str | None:
@@ -84,3 +95,25 @@ def only_committed_by(repo: Repository, head: str, base_tip: str, committer: Ide
         repo.workshop.commit(commit).committer.startswith(committer.spelled())
         for commit in repo.rev_list(full_sha(head), f"^{full_sha(base_tip)}")
     )
+
+
+def _commit(
+    repo: Repository, run: Run, onto: str, committer: Identity, when: datetime | None
+) -> str:
+    shop = repo.workshop
+    signed = b"%s %d +0000" % (committer.spelled(), (when or datetime.now(UTC)).timestamp())
+    tip = onto
+    for step in run.steps:
+        sources = [shop.commit(commit) for commit in step.fix.commits]
+        message = b"\n\n".join(source.message.rstrip() for source in sources)
+        message = with_trailers(message, step.fix.commits)
+        author, encoding = sources[0].author, sources[0].encoding
+        tip = shop.write(
+            "commit", format_commit(step.tree, (tip,), author, signed, message, encoding)
+        )
+        shop.keep(tip)
+    return tip
+
+
+def _shown(paths: set[bytes]) -> tuple[str, ...]:
+    return tuple(map(shown, sorted(paths)))

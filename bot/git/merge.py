@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bot.git.objects import Change, Entry, directories, format_commit
 from bot.git.process import GitError, failure
 from bot.git.repository import Repository
+from bot.git.workshop import Files
 
 MAX_FILES = 50_000
 _NOBODY = b"- <-> 0 +0000"
@@ -34,7 +35,7 @@ class Merge:
     clean: bool
     conflicts: tuple[Conflict, ...] = ()
     notices: tuple[Notice, ...] = ()
-    by_attributes: bool = False  # .gitattributes may have had a say
+    union: bool = False  # .gitattributes may have settled a conflict by keeping both sides
 
     @property
     def paths(self) -> list[bytes]:
@@ -62,14 +63,14 @@ def replay(repo: Repository, before: str, after: str, onto: str, attributes: boo
     root = commit(before)
     sides = commit(onto, root), commit(after, root)
 
-    def merge(rules: dict[bytes, bytes]) -> Merge:
+    def merge(rules: Files) -> Merge:
         done = shop.merge_tree(*sides, rules)
         if not done.stdout:
             raise failure("merge-tree", done.stderr)
-        return _parse(done.stdout, done.returncode == 0, bool(rules))
+        return _parse(done.stdout, done.returncode == 0, any(b"union" in text for _, text in rules))
 
     if not attributes:
-        return merge({})
+        return merge(frozenset())
     paths = [change.path for change in changes]
     rules = _attributes(repo, onto, paths)
     result = merge(rules)
@@ -103,7 +104,7 @@ def _needed(
                 yield old or new
 
 
-def _attributes(repo: Repository, tree: str, paths: Iterable[bytes]) -> dict[bytes, bytes]:
+def _attributes(repo: Repository, tree: str, paths: Iterable[bytes]) -> Files:
     """The .gitattributes files that could change how these paths merge."""
     shop = repo.workshop
     folders = {directory + b"/" for path in paths for directory in directories(path)}
@@ -114,10 +115,10 @@ def _attributes(repo: Repository, tree: str, paths: Iterable[bytes]) -> dict[byt
     }
     repo.download(found.values())
     texts = {path: shop.text(entry) or b"" for path, entry in found.items()}
-    return {path: text for path, text in texts.items() if _AFFECTS_MERGING.search(text)}
+    return frozenset(file for file in texts.items() if _AFFECTS_MERGING.search(file[1]))
 
 
-def _parse(output: bytes, clean: bool, by_attributes: bool) -> Merge:
+def _parse(output: bytes, clean: bool, union: bool) -> Merge:
     fields = iter(output.split(b"\0"))
     tree = next(fields).decode()
     stages: dict[bytes, list[Entry | None]] = {}
@@ -132,4 +133,4 @@ def _parse(output: bytes, clean: bool, by_attributes: bool) -> Merge:
         if kind.startswith("CONFLICT"):
             notices.append(Notice(kind, paths))
     conflicts = tuple(Conflict(path, *versions) for path, versions in stages.items())
-    return Merge(tree, clean, conflicts, tuple(notices), by_attributes)
+    return Merge(tree, clean, conflicts, tuple(notices), union)

@@ -1,6 +1,7 @@
 """What a commit message says about where its change came from, and what it undoes."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 _PICKED = re.compile(
@@ -71,7 +72,7 @@ def plain_title(subject: str) -> str:
     return " ".join(re.findall(r"\w+", subject.casefold()))
 
 
-def with_trailers(message: bytes, commits: list[str]) -> bytes:
+def with_trailers(message: bytes, commits: Iterable[str]) -> bytes:
     """Adds the lines that `git cherry-pick -x` would."""
     message = message.rstrip()
     _, gap, last = message.rpartition(b"\n\n")

@@ -1,7 +1,7 @@
 """Git's line-by-line view of a change."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bot.git.objects import Change, Entry
@@ -18,13 +18,27 @@ class Edit(NamedTuple):
     end: int
     lines: tuple[bytes, ...]
 
+    def touches(self, start: int, end: int) -> bool:
+        """Overlaps those lines or adjoins them; to git, either is a conflict."""
+        return self.start <= end and start <= self.end
+
+
+def shifted(position: int, edits: Iterable[Edit]) -> int:
+    """Where a position between two old lines is after the edits."""
+    return position + sum(len(e.lines) - (e.end - e.start) for e in edits if e.end <= position)
+
 
 def split_lines(text: bytes) -> list[bytes]:
     """Lines with their endings. As for git, only a line feed ends one."""
     return re.findall(rb"[^\n]*\n|[^\n]+", text)
 
 
-def edits_between(repo: Repository, old: Entry, new: Entry, new_lines: list[bytes]) -> list[Edit]:
+def edits_between(repo: Repository, old: Entry | None, new: Entry | None) -> list[Edit] | None:
+    """None unless both are text files."""
+    before, after = repo.workshop.text(old), repo.workshop.text(new)
+    if not old or not new or before is None or after is None:
+        return None
+    new_lines = split_lines(after)
     patch = repo.workshop.git("diff", "--histogram", "--unified=0", old.oid, new.oid).stdout
     edits = []
     for hunk in _HUNK.finditer(patch):
@@ -51,11 +65,9 @@ def changed_lines(repo: Repository, change: Change) -> list[bytes]:
     if before is None or after is None:
         sides = ((b"-", old), (b"+", new))
         return lines + [b"%s(object %s)" % (sign, e.oid.encode()) for sign, e in sides if e]
-    old_lines, new_lines = split_lines(before), split_lines(after)
-    edits = [Edit(0, len(old_lines), tuple(new_lines))]
-    if old and new:
-        edits = edits_between(repo, old, new, new_lines)
-    for edit in edits:
+    old_lines = split_lines(before)
+    whole = Edit(0, len(old_lines), tuple(split_lines(after)))
+    for edit in edits_between(repo, old, new) or [whole]:
         lines += [b"-" + line for line in old_lines[edit.start : edit.end]]
         lines += [b"+" + line for line in edit.lines]
     return lines
@@ -64,3 +76,20 @@ def changed_lines(repo: Repository, change: Change) -> list[bytes]:
 def patch_between(repo: Repository, old_tree: str, new_tree: str) -> Iterator[bytes]:
     repo.download_changes(repo.workshop.changes(old_tree, new_tree))
     return repo.workshop.lines("diff-tree", "-r", "-p", "-M", "--full-index", old_tree, new_tree)
+
+
+def line_sets(repo: Repository, change: Change) -> tuple[set[bytes], set[bytes]]:
+    """The lines that a file loses and gains, without their order. Needs no diff, so it is quick."""
+    before, after = (
+        set((repo.workshop.text(side) or side.oid.encode()).split(b"\n")) if side else set()
+        for side in (change.old, change.new)
+    )
+    return before - after, after - before
+
+
+def size_of(repo: Repository, old_tree: str, new_tree: str) -> tuple[int, int]:
+    """Lines added and removed."""
+    repo.download_changes(repo.workshop.changes(old_tree, new_tree))
+    table = repo.workshop.git("diff-tree", "-r", "-M", "--numstat", old_tree, new_tree).stdout
+    rows = re.findall(rb"^(\d+)\t(\d+)\t", table, re.M)
+    return sum(int(row[0]) for row in rows), sum(int(row[1]) for row in rows)

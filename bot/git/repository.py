@@ -91,6 +91,9 @@ class Repository:
     def rev_list(self, *args: str) -> list[str]:
         return self.workshop.git("rev-list", *args).stdout.decode().split()
 
+    def commits_touching(self, paths: Iterable[bytes], *args: str) -> list[str]:
+        return self.rev_list(*args, "--", *map(os.fsdecode, paths))
+
     def tree_of(self, commit: str) -> str:
         return self.workshop.commit(full_sha(commit)).tree
 

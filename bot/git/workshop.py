@@ -30,6 +30,8 @@ from bot.git.process import GitError, Helper, environment, git
 
 MAX_TEXT = 4 * 2**20  # larger files are merged by git, but never read into memory
 
+Files = frozenset[tuple[bytes, bytes]]  # paths and their contents
+
 _SIZE = ("cat-file", "--batch-check")
 _CONTENT = ("cat-file", "--batch")
 _DIFF = ("diff-tree", "--stdin", "-r", "-t", "-z", "--raw", "--no-renames")
@@ -44,7 +46,7 @@ class Workshop:
         self._format = object_format
         self._helpers: dict[tuple[str, ...], Helper] = {}
         self.last_failure: GitError | None = None  # may mean that the repository is damaged
-        self._attributes: Mapping[bytes, bytes] = {}
+        self._attributes: Files = frozenset()
         self._end = secrets.token_urlsafe(16) + "!"
         self._env = environment({}) | {
             "GIT_DIR": str(self._root),
@@ -65,6 +67,7 @@ class Workshop:
         self.empty_tree = self.write("tree", b"")
         self.commit = lru_cache(512)(self._commit)
         self.tree = lru_cache(256)(self._tree)
+        self.merge_tree = lru_cache(16)(self._merge_tree)
         self._differences = lru_cache(8)(self._diff)
 
     def close(self) -> None:
@@ -84,23 +87,6 @@ class Workshop:
             git(args, self._env, stdout=output, cwd=self._nowhere)
             output.seek(0)
             yield from output
-
-    def merge_tree(
-        self, ours: str, theirs: str, attributes: Mapping[bytes, bytes]
-    ) -> subprocess.CompletedProcess[bytes]:
-        """Merges in a work tree that holds only `attributes`, the one place git reads them from."""
-        work = self._root / "work"
-        if attributes != self._attributes:
-            shutil.rmtree(work)
-            work.mkdir()
-            self._attributes = attributes
-            for path, content in attributes.items():
-                file = work / os.fsdecode(path)
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content)
-        args = ("merge-tree", "--write-tree", "-z", ours, theirs)
-        with self._watched():
-            return git(args, self._env, cwd=work, ok=(0, 1))
 
     def look_up(self, name: str) -> tuple[str, int] | None:
         """An object's id and size, or None when it is not here."""
@@ -184,6 +170,23 @@ class Workshop:
                 raise GitError(
                     f"cannot store the result in {self._real_objects}: {error.strerror}"
                 ) from None
+
+    def _merge_tree(
+        self, ours: str, theirs: str, attributes: Files
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Merges in a work tree that holds only `attributes`, the one place git reads them from."""
+        work = self._root / "work"
+        if attributes != self._attributes:
+            shutil.rmtree(work)
+            work.mkdir()
+            self._attributes = attributes
+            for path, content in attributes:
+                file = work / os.fsdecode(path)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+        args = ("merge-tree", "--write-tree", "-z", ours, theirs)
+        with self._watched():
+            return git(args, self._env, cwd=work, ok=(0, 1))
 
     def _loose(self, oid: str) -> Path:
         return self._root / f"objects/{oid[:2]}/{oid[2:]}"

@@ -1,0 +1,73 @@
+"""Applies fixes one after another, to trees. Commits are made only once all of them apply."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from bot.git.adapt import Adaptation, adapted
+from bot.git.fix import Fix
+from bot.git.merge import Merge, replay
+from bot.git.patch import edits_between, shifted
+from bot.git.repository import Repository
+
+
+@dataclass(frozen=True)
+class Step:
+    fix: Fix
+    onto: str  # trees
+    tree: str
+    merge: Merge
+    adaptation: Adaptation | None
+
+
+@dataclass
+class Run:
+    steps: list[Step] = field(default_factory=list)
+    skipped: list[Fix] = field(default_factory=list)  # they left nothing to commit
+    stuck: tuple[Fix, Merge] | None = None
+
+
+def pick(
+    repo: Repository,
+    fixes: Sequence[Fix],
+    onto: str,
+    present: Collection[Fix] = (),
+    adapt: bool = False,
+) -> Run:
+    shop = repo.workshop
+    run = Run()
+    start = tree = repo.tree_of(onto)
+    for fix in fixes:
+        # What was present may have been undone by an earlier step; then the merge must decide.
+        if fix in present and _paths(repo, start, tree).isdisjoint(
+            _paths(repo, fix.before, fix.after)
+        ):
+            run.skipped.append(fix)
+            continue
+        merge = replay(repo, fix.before, fix.after, tree)
+        adaptation = adapted(repo, fix, merge, onto) if adapt and not merge.clean else None
+        result = adaptation.tree if adaptation else merge.tree
+        if not merge.clean and not (adaptation and shop.changes(tree, result)):
+            run.stuck = fix, merge
+            break
+        if result == tree:
+            run.skipped.append(fix)
+        else:
+            run.steps.append(Step(fix, tree, result, merge, adaptation))
+            tree = result
+    return run
+
+
+def final_places(repo: Repository, run: Run) -> list[tuple[bytes, int]]:
+    """Every adapted place, by its line in the last step's result."""
+    shop = repo.workshop
+    places = set()
+    for step in run.steps:
+        for path, line in step.adaptation.places if step.adaptation else ():
+            then, now = shop.entry(step.tree, path), shop.entry(run.steps[-1].tree, path)
+            later = edits_between(repo, then, now) if then != now else None
+            places.add((path, shifted(line - 1, later or ()) + 1))
+    return sorted(places)
+
+
+def _paths(repo: Repository, old_tree: str, new_tree: str) -> set[bytes]:
+    return {change.path for change in repo.workshop.changes(old_tree, new_tree)}

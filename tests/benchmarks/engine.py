@@ -1,0 +1,135 @@
+"""Measures the engine on real backports, beside a plain cherry-pick. See docs/benchmarks.md."""
+
+import json
+import random
+import resource
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+from bot.change import Trial
+from bot.git.engine import attempt, find_present
+from bot.git.fix import each_of
+from bot.git.merge import replay
+from bot.git.repository import GitError, Repository
+from tests.benchmarks.corpus import Case, borrowed, clone_of, parser, plain_pick, read_cases
+
+# Each measure is the count of one mark over the count of another.
+MEASURES = {
+    "`same` rows that give the landed tree": ("landed tree", "same"),
+    "Conflicts called clean, no warning": ("silently clean", "conflict"),
+    "Landed fix recognised": ("recognised", "row"),
+    "... by a plain pick being empty": ("plainly recognised", "row"),
+    "Called present before it landed": ("early", "row"),
+    "... by a plain pick being empty ": ("plainly early", "row"),
+    "Adapted: yield": ("agrees", "conflict"),
+    "Adapted: precision": ("agrees", "adapted"),
+    "Conflicts with a working chain": ("chain", "conflict"),
+    "False chains": ("false chain", "offered chain"),
+    "`same` rows with a warning": ("warned", "same"),
+    "Rows that ended in an error": ("error", "row"),
+}
+
+
+def marks_for(repo: Repository, case: Case) -> set[str]:
+    source, onto, landed = case["source"], case["onto"], case["landed"]
+    trial = attempt(repo, [source], onto)
+    conflict = case["plain"] == "conflict"
+    same = case["plain"] == "same" and trial.outcome != "present"
+    chain = bool(trial.prerequisites) and chain_works(repo, trial, source, onto)
+    marks = {
+        "same": same,
+        "landed tree": same
+        and trial.outcome == "clean"
+        and repo.tree_of(trial.commit or "") == repo.tree_of(landed),
+        "warned": same and bool(trial.cautions),
+        "silently clean": conflict and trial.outcome == "clean" and not trial.cautions,
+        "recognised": find_present(repo, [source], landed) is not None,
+        "plainly recognised": is_empty_pick(repo, source, landed),
+        "early": trial.outcome == "present",
+        "plainly early": trial.outcome == "present" and is_empty_pick(repo, source, onto),
+        "adapted": conflict and trial.outcome == "adapted",
+        "agrees": conflict and trial.outcome == "adapted" and agrees(repo, trial, landed),
+        "offered chain": bool(trial.prerequisites),
+        "chain": conflict and chain,
+        "false chain": bool(trial.prerequisites) and not chain,
+    }
+    return {mark for mark, earned in marks.items() if earned}
+
+
+def is_empty_pick(repo: Repository, source: str, onto: str) -> bool:
+    (fix,) = each_of(repo, [source])
+    merge = replay(repo, fix.before, fix.after, repo.tree_of(onto))
+    return merge.clean and merge.tree == repo.tree_of(onto)
+
+
+def agrees(repo: Repository, trial: Trial, landed: str) -> bool:
+    """Every file that the plain pick conflicts on equals the landed one, whitespace aside."""
+
+    def content(commit: str, path: str) -> bytes | None:
+        entry = repo.workshop.entry(repo.tree_of(commit), path.encode())
+        return entry and b"".join(repo.workshop.read(entry.oid, "blob").split())
+
+    return all(content(trial.commit or "", path) == content(landed, path) for path in trial.files)
+
+
+def chain_works(repo: Repository, trial: Trial, source: str, onto: str) -> bool:
+    """Both for plain git and for the engine, which the offered command goes through."""
+    commits = [*(prerequisite.commit for prerequisite in trial.prerequisites), source]
+    tree: str | None = onto
+    for commit in commits:
+        tree = tree and plain_pick(repo.git_dir, commit, tree)
+    together = attempt(repo, commits, onto)
+    return together.outcome == "clean" and repo.tree_of(together.commit or "") == tree
+
+
+def measure(clone: Path, cases: list[Case], log: Path | None) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    with borrowed(clone) as where, Repository(where) as repo:
+        for number, case in enumerate(cases, 1):
+            marks = {"row", case["plain"]} - {"same"}
+            try:
+                marks |= marks_for(repo, case)
+            except GitError as error:
+                marks.add("error")
+                print(f"\n{case['source']}: {error}", file=sys.stderr)
+            counts.update(marks)
+            print(f"\r{case['repo']} {number}/{len(cases)}", end="", file=sys.stderr)
+            if log:
+                with log.open("a") as file:
+                    print(json.dumps({**case, "marks": sorted(marks)}), file=file)
+    print(file=sys.stderr)
+    return counts
+
+
+def table(results: dict[str, Counter[str]]) -> str:
+    results = {**results, "All": sum(results.values(), Counter())}
+    rows = [["Measure", *results], ["---"] * (len(results) + 1)]
+    for name, (part, whole) in MEASURES.items():
+        cells = [
+            f"{c[part]}/{c[whole]} ({c[part] / c[whole]:.1%})" if c[whole] else "-"
+            for c in results.values()
+        ]
+        rows.append([name.strip(), *cells])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--sample", type=int, help="at most this many rows of each repository")
+    options.add_argument("--log", type=Path, help="append each row's marks to this JSONL file")
+    args = options.parse_args()
+    started = time.monotonic()
+    results = {}
+    for name, cases in read_cases(args.cases).items():
+        if args.sample and args.sample < len(cases):
+            cases = random.Random(0).sample(cases, args.sample)
+        results[name] = measure(clone_of(args.clones, name), cases, args.log)
+    print(table(results))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"\n{time.monotonic() - started:.0f} s; peak memory {peak:.0f} MB, git's aside")
+
+
+if __name__ == "__main__":
+    main()
