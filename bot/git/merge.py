@@ -75,8 +75,8 @@ def replay(repo: Repository, before: str, after: str, onto: str, attributes: boo
     rules = _attributes(repo, onto, paths)
     result = merge(rules)
     # A file that the target renamed falls under the attributes of its new directory.
-    paths += [change.path for change in shop.changes(onto, result.tree)]
-    all_rules = _attributes(repo, onto, paths)
+    renamed = {change.path for change in shop.changes(onto, result.tree)}.difference(paths)
+    all_rules = rules | _attributes(repo, onto, renamed) if renamed else rules
     return result if all_rules == rules else merge(all_rules)
 
 

@@ -67,6 +67,7 @@ class Workshop:
         self.empty_tree = self.write("tree", b"")
         self.commit = lru_cache(512)(self._commit)
         self.tree = lru_cache(256)(self._tree)
+        self._small = lru_cache(8)(self.read)
         self.merge_tree = lru_cache(16)(self._merge_tree)
         self._differences = lru_cache(8)(self._diff)
 
@@ -106,11 +107,11 @@ class Workshop:
         return data
 
     def text(self, entry: Entry | None) -> bytes | None:
-        """A file's content, unless it is binary, too large or no regular file."""
+        """A file's content, unless it is binary, too large, not here or no regular file."""
         found = entry and entry.is_file and self.look_up(entry.oid)
         if not found or found[1] > MAX_TEXT:
             return None
-        data = self.read(found[0], "blob")
+        data = self._small(found[0], "blob")
         return None if b"\0" in data[:8000] else data
 
     def entry(self, tree: str, path: bytes) -> Entry | None:
