@@ -40,7 +40,7 @@ def landed_commits(
         # The end of a rebase merge also passes for the whole PR: the replay finds the rest applied.
         maybe_more = len(run) < commit_count and not (whole and _is_exact(repo, run, pr_head))
         if not (maybe_more and belongs(mainline)):
-            if whole:
+            if whole and not (maybe_more and _is_copy(repo, mainline, pr_head)):
                 return tuple(reversed(run))
             break
         if len(run) == MAX_COMMITS:
@@ -93,6 +93,16 @@ def _is_exact(repo: Repository, run: list[str], pr_head: str) -> bool:
     base = span_of(repo, pr_head, run[0]).base
     landed = _lines(repo, repo.tree_before(run[-1]), repo.tree_of(run[0]))
     return landed == _lines(repo, repo.tree_of(base), repo.tree_of(pr_head))
+
+
+def _is_copy(repo: Repository, commit: str, pr_head: str) -> bool:
+    """Whether a commit is a rebased one of the PR's, whatever GitHub says."""
+    copy = repo.workshop.commit(commit)
+    own = repo.rev_list(f"--max-count={MAX_COMMITS}", pr_head, f"^{commit}")
+    return any(
+        (original.author, original.message.strip()) == (copy.author, copy.message.strip())
+        for original in map(repo.workshop.commit, own)
+    )
 
 
 def _is_whole_pr(repo: Repository, mainline: str, landed: str, pr_head: str) -> bool:

@@ -110,7 +110,10 @@ class Repository:
         if not self._promisor:
             return
         wanted = {entry.oid for entry in entries if entry and entry.is_blob}
-        if absent := sorted(oid for oid in wanted if not self.workshop.look_up(oid)):
+        absent = sorted(oid for oid in wanted if not self.workshop.look_up(oid))
+        if not absent:
+            return
+        with self.workshop.watched():
             self._git(
                 *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"),
                 *("--recurse-submodules=no", "--filter=blob:none", "--stdin"),

@@ -45,7 +45,7 @@ class Workshop:
         self._real_objects = common_dir / "objects"
         self._format = object_format
         self._helpers: dict[tuple[str, ...], Helper] = {}
-        self.last_failure: GitError | None = None  # may mean that the repository is damaged
+        self.last_failure: GitError | None = None
         self._attributes: Files = frozenset()
         self._end = secrets.token_urlsafe(16) + "!"
         self._env = environment({}) | {
@@ -76,15 +76,24 @@ class Workshop:
             helper.close()
         self._directory.cleanup()
 
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Remembers a failure, so that a mirror can check itself for damage afterwards."""
+        try:
+            yield
+        except GitError as error:
+            self.last_failure = error
+            raise
+
     def git(
         self, *args: str, stdin: bytes | None = None, ok: Container[int] = (0,)
     ) -> subprocess.CompletedProcess[bytes]:
-        with self._watched():
+        with self.watched():
             return git(args, self._env, stdin=stdin, cwd=self._nowhere, ok=ok)
 
     def lines(self, *args: str) -> Iterator[bytes]:
         """The output of a command that may say more than fits in memory."""
-        with self._watched(), tempfile.TemporaryFile() as output:
+        with self.watched(), tempfile.TemporaryFile() as output:
             git(args, self._env, stdout=output, cwd=self._nowhere)
             output.seek(0)
             yield from output
@@ -186,7 +195,7 @@ class Workshop:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(content)
         args = ("merge-tree", "--write-tree", "-z", ours, theirs)
-        with self._watched():
+        with self.watched():
             return git(args, self._env, cwd=work, ok=(0, 1))
 
     def _loose(self, oid: str) -> Path:
@@ -211,17 +220,9 @@ class Workshop:
 
     @contextmanager
     def _ask(self, args: tuple[str, ...], request: str) -> Iterator[Helper]:
-        with self._watched():
+        with self.watched():
             helper = self._helpers.get(args)
             if helper is None or not helper.alive:
                 helper = self._helpers[args] = Helper(args, self._env, self._nowhere)
             helper.send(request)
             yield helper
-
-    @contextmanager
-    def _watched(self) -> Iterator[None]:
-        try:
-            yield
-        except GitError as error:
-            self.last_failure = error
-            raise

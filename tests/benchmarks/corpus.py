@@ -1,4 +1,4 @@
-"""What the engine's benchmarks share: cases, clones, and a plain pick that uses none of its code."""
+"""What the engine's benchmarks share: cases, clones, and a plain pick by git alone."""
 
 import argparse
 import json
