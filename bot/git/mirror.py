@@ -16,7 +16,7 @@ __all__ = ["Mirror", "PushRefused", "Refs"]
 
 KEPT_REFS = 200  # recent commits that tell the server what the mirror already has
 _DAMAGE = re.compile(
-    r"corrupt|bad (object|config|tree)|packfile|packed|inflate|is missing|is empty|\.lock"
+    r"corrupt|bad (object|config|tree)|\.idx|packfile|packed|inflate|is missing|is empty|\.lock"
     r"|unable to (read|unpack|parse)|could not (read|parse) [0-9a-fco]|necessary objects"
     r"|not a git repository|index file|unresolved delta",
     re.I,

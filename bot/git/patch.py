@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from typing import NamedTuple
 
 from bot.git.objects import Change, Entry
@@ -30,7 +31,7 @@ def shifted(position: int, edits: Iterable[Edit]) -> int:
 
 def split_lines(text: bytes) -> list[bytes]:
     """Lines with their endings. As for git, only a line feed ends one."""
-    return re.findall(rb"[^\n]*\n|[^\n]+", text)
+    return BytesIO(text).readlines()
 
 
 def edits_between(repo: Repository, old: Entry | None, new: Entry | None) -> list[Edit] | None:
@@ -39,7 +40,7 @@ def edits_between(repo: Repository, old: Entry | None, new: Entry | None) -> lis
     if not old or not new or before is None or after is None:
         return None
     new_lines = split_lines(after)
-    patch = repo.workshop.git("diff", "--histogram", "--unified=0", old.oid, new.oid).stdout
+    patch = repo.workshop.patch(old.oid, new.oid)
     edits = []
     for hunk in _HUNK.finditer(patch):
         old_at, removed, new_at, added = map(int, hunk.groups(b"1"))

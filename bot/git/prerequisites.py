@@ -2,15 +2,15 @@
 
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 
 from bot.change import Prerequisite
 from bot.git.fix import Fix, each_of
 from bot.git.history import BranchIndex
 from bot.git.merge import Merge
-from bot.git.objects import Change
-from bot.git.patch import edits_between, shifted, size_of
+from bot.git.objects import Change, Entry
+from bot.git.patch import Edit, edits_between, shifted, size_of
 from bot.git.picking import pick
 from bot.git.presence import hearsay, proof
 from bot.git.repository import Repository
@@ -27,25 +27,8 @@ def prerequisites(
     repo: Repository, index: BranchIndex, fixes: Sequence[Fix], present: Collection[Fix]
 ) -> tuple[Prerequisite, ...]:
     """The shortest chain found, oldest first. Only a chain that was tried is ever returned."""
-    first, onto = fixes[0].commits[0], index.tip
-    mainline = repo.rev_list("--first-parent", f"--max-count={MAX_MAINLINE}", first, f"^{onto}")
-    age = {commit: position for position, commit in enumerate(mainline[1:])}
-    if not age:
-        return ()
-    horizon = [f"^{c}" for c in (onto, *repo.workshop.commit(mainline[-1]).parents[:1])]
-
-    @cache
-    def is_missing(commit: str) -> bool:
-        if commit not in age or len(repo.changes_of(commit)) > MAX_FILES:
-            return False
-        (fix,) = each_of(repo, [commit])
-        return not (proof(repo, index, fix) or hearsay(repo, index, fix, conflicts=False))
-
-    @cache
-    def suspects(commit: str, change: Change) -> list[str]:
-        missing = filter(is_missing, _touched_before(repo, commit, change, horizon))
-        return list(islice(missing, MAX_SUSPECTS))
-
+    onto = index.tip
+    mainline = _Mainline(repo, index, fixes[0].commits[0])
     # Breadth first: whichever commit of a chain conflicts, try each of its suspects before it.
     queue: deque[tuple[str, ...]] = deque([()])
     seen = set(queue)
@@ -60,8 +43,10 @@ def prerequisites(
             if all_count and run.steps[-1].tree != repo.tree_of(onto):
                 return tuple(_describe(repo, commit) for commit in chain)
         elif len(chain) < MAX_CHAIN and (change := _conflicting_change(repo, *run.stuck)):
-            for suspect in suspects(run.stuck[0].commits[0], change):
-                longer = tuple(sorted({*chain, suspect}, key=age.__getitem__, reverse=True))
+            for suspect in mainline.suspects(run.stuck[0].commits[0], change):
+                longer = tuple(
+                    sorted({*chain, suspect}, key=mainline.age.__getitem__, reverse=True)
+                )
                 if longer not in seen:
                     seen.add(longer)
                     queue.append(longer)
@@ -76,40 +61,61 @@ def _conflicting_change(repo: Repository, fix: Fix, merge: Merge) -> Change | No
     return next((c for c in changes if c.path in named or c.old in bases), None)
 
 
-def _touched_before(
-    repo: Repository, commit: str, change: Change, horizon: list[str]
-) -> Iterator[str]:
-    """Earlier commits that changed the lines at or beside this change, newest first."""
-    shop = repo.workshop
-    walk = ("--first-parent", f"--max-count={MAX_FILE_HISTORY}", commit, *horizon)
-    history = {
-        earlier: shop.entry(repo.tree_before(earlier), change.path)
-        for earlier in repo.commits_touching([change.path], *walk)
-        if earlier != commit
-    }
-    repo.download(history.values())
-    ranges = [(e.start, e.end) for e in edits_between(repo, change.old, change.new) or ()]
-    newer = change.old
-    for earlier, older in history.items():
-        undo = edits_between(repo, newer, older) if ranges else None
-        if undo is None:  # created, deleted or binary: any change to the file may matter
-            yield earlier
-        else:
-            if any(edit.touches(*lines) for edit in undo for lines in ranges):
+class _Mainline:
+    """The commits before a fix that are not in the target's history."""
+
+    def __init__(self, repo: Repository, index: BranchIndex, fix: str) -> None:
+        self._repo, self._index = repo, index
+        commits = repo.rev_list("--first-parent", f"-n{MAX_MAINLINE}", fix, f"^{index.tip}")
+        self.age = {commit: position for position, commit in enumerate(commits[1:])}
+        horizon = repo.workshop.commit(commits[-1]).parents[:1] if commits else (fix,)
+        self._walk = ("--first-parent", f"-n{MAX_FILE_HISTORY}", fix, *(f"^{c}" for c in horizon))
+        self._history = cache(self._read_history)
+        self._is_missing = cache(self._check_missing)
+        self._edits = lru_cache(2 * MAX_FILE_HISTORY)(partial(edits_between, repo))
+
+    def suspects(self, commit: str, change: Change) -> list[str]:
+        missing = filter(self._is_missing, self._touched_before(commit, change))
+        return list(islice(missing, MAX_SUSPECTS))
+
+    def _touched_before(self, commit: str, change: Change) -> Iterator[str]:
+        """Earlier commits that changed the lines at or beside this change, newest first."""
+        ranges = [(edit.start, edit.end) for edit in self._edits(change.old, change.new) or ()]
+        newer = change.old
+        for earlier, older in self._history(change.path).items():
+            if self.age[earlier] <= self.age.get(commit, -1):
+                continue
+            undo = self._edits(newer, older) if ranges else None
+            # For a file that was created, deleted or is binary, any change may matter.
+            if undo is None or any(edit.touches(*lines) for edit in undo for lines in ranges):
                 yield earlier
-            # Follow the lines into the older version, widened to whatever was rewritten there.
-            for edit in undo:
-                ranges = [
-                    (min(start, edit.start), max(end, edit.end))
-                    if edit.touches(start, end)
-                    else (start, end)
-                    for start, end in ranges
-                ]
-            ranges = [
-                (shifted(start, (e for e in undo if e.start < start)), shifted(end, undo))
-                for start, end in ranges
-            ]
-        newer = older
+            ranges = [_followed(start, end, undo or []) for start, end in ranges]
+            newer = older
+
+    def _read_history(self, path: bytes) -> dict[str, Entry | None]:
+        """The commits that touch a path, each with the version that it replaced."""
+        repo = self._repo
+        history = {
+            commit: repo.workshop.entry(repo.tree_before(commit), path)
+            for commit in repo.commits_touching([path], *self._walk)
+            if commit in self.age
+        }
+        repo.download(history.values())
+        return history
+
+    def _check_missing(self, commit: str) -> bool:
+        repo, index = self._repo, self._index
+        (fix,) = each_of(repo, [commit])
+        return len(repo.changes_of(commit)) <= MAX_FILES and not (
+            proof(repo, index, fix) or hearsay(repo, index, fix, conflicts=False)
+        )
+
+
+def _followed(start: int, end: int, edits: list[Edit]) -> tuple[int, int]:
+    """Where some lines are after the edits, widened to whatever was rewritten beside them."""
+    near = [edit for edit in edits if edit.touches(start, end)]
+    start, end = min([start, *(e.start for e in near)]), max([end, *(e.end for e in near)])
+    return shifted(start, (edit for edit in edits if edit.start < start)), shifted(end, edits)
 
 
 def _describe(repo: Repository, commit: str) -> Prerequisite:

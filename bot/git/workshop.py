@@ -34,7 +34,8 @@ Files = frozenset[tuple[bytes, bytes]]  # paths and their contents
 
 _SIZE = ("cat-file", "--batch-check")
 _CONTENT = ("cat-file", "--batch")
-_DIFF = ("diff-tree", "--stdin", "-r", "-t", "-z", "--raw", "--no-renames")
+_LINES = ("diff-tree", "--stdin", "--unified=0", "--histogram")
+_FILES = ("diff-tree", "--stdin", "-r", "-t", "-z", "--raw", "--no-renames")
 
 
 class Workshop:
@@ -137,6 +138,11 @@ class Workshop:
             if all(side.mode != DIRECTORY for side in (change.old, change.new) if side)
         ]
 
+    def patch(self, old_blob: str, new_blob: str) -> bytes:
+        """A diff without context. Wrapped in trees, the blobs need no process of their own."""
+        old, new = (format_tree({b"f": Entry(0o100644, blob)}) for blob in (old_blob, new_blob))
+        return self._diff_tree(_LINES, self.write("tree", old), self.write("tree", new))
+
     def write(self, kind: str, data: bytes) -> str:
         stored = b"%s %d\0%s" % (kind.encode(), len(data), data)
         oid = hashlib.new(self._format, stored, usedforsecurity=False).hexdigest()
@@ -208,15 +214,18 @@ class Workshop:
         return parse_tree(self.read(oid, "tree"), len(oid) // 2)
 
     def _diff(self, old_tree: str, new_tree: str) -> tuple[Change, ...]:
+        return parse_changes(self._diff_tree(_FILES, old_tree, new_tree))
+
+    def _diff_tree(self, args: tuple[str, ...], old_tree: str, new_tree: str) -> bytes:
         # diff-tree echoes a line that names no object, which marks the end of its answer.
         end = f"{self._end}\n".encode()
-        with self._ask(_DIFF, f"{old_tree} {new_tree}\n{self._end}") as helper:
+        with self._ask(args, f"{old_tree} {new_tree}\n{self._end}") as helper:
             lines = [helper.line()]
             while not lines[-1].endswith(end):
                 lines.append(helper.line())
             if len(lines) == 1:
                 raise GitError(f"tree {old_tree} or {new_tree} is missing; the clone is incomplete")
-        return parse_changes(b"".join(lines[1:]).removesuffix(end))
+        return b"".join(lines[1:]).removesuffix(end)
 
     @contextmanager
     def _ask(self, args: tuple[str, ...], request: str) -> Iterator[Helper]:
