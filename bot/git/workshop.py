@@ -67,7 +67,7 @@ class Workshop:
             shutil.copy(common_dir / "shallow", self._root)
         self.empty_tree = self.write("tree", b"")
         self.commit = lru_cache(512)(self._commit)
-        self.tree = lru_cache(256)(self._tree)
+        self.tree = lru_cache(96)(self._tree)
         self._small = lru_cache(8)(self.read)
         self.merge_tree = lru_cache(16)(self._merge_tree)
         self._differences = lru_cache(8)(self._diff)

@@ -87,6 +87,9 @@ def chain_works(repo: Repository, trial: Trial, source: str, onto: str) -> bool:
 def measure(clone: Path, cases: list[Case], log: Path | None) -> Counter[str]:
     counts: Counter[str] = Counter()
     with borrowed(clone) as where, Repository(where) as repo:
+        # A mirror has a commit graph too. It makes walks quicker and changes no result.
+        tips = "\n".join(case[key] for case in cases for key in ("source", "landed"))
+        repo.run("commit-graph", "write", "--stdin-commits", "--changed-paths", stdin=tips.encode())
         for number, case in enumerate(cases, 1):
             marks = {"row", case["plain"]} - {"same"}
             try:
