@@ -86,7 +86,8 @@ def find_present(
 def reverted_by(repo: Repository, commits: Sequence[str], tip: str) -> str | None:
     """The commit up to `tip` that reverts any of these, unless it was reverted in turn."""
     index = BranchIndex(repo, tip, commits)
-    return next(filter(None, map(index.revert_of, commits)), None)
+    reverts = map(index.revert_of, commits)  # one that is among `commits` is part of the fix
+    return next((revert for revert in reverts if revert and revert not in commits), None)
 
 
 def only_committed_by(repo: Repository, head: str, base_tip: str, committer: Identity) -> bool:

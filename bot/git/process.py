@@ -12,7 +12,8 @@ from typing import IO, cast
 from bot.errors import ServicingError
 
 TIMEOUT = 1800  # seconds; the first fetch of a large repository is the slowest command
-_TRANSPORT = ("GIT_SSL_", "GIT_SSH", "GIT_PROXY_", "GIT_EXEC_PATH")
+# These say how to reach a server or where git and its settings are.
+_PASSED_ON = ("GIT_SSL_", "GIT_SSH", "GIT_PROXY_", "GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL")
 
 
 class GitError(ServicingError):
@@ -24,7 +25,7 @@ def environment(settings: Mapping[str, str]) -> dict[str, str]:
     env = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("GIT_") or name.startswith(_TRANSPORT)
+        if not name.startswith("GIT_") or name.startswith(_PASSED_ON)
     }
     env |= {
         "LC_ALL": "C",

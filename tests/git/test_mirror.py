@@ -1,5 +1,8 @@
+import base64
 import shutil
+import threading
 from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -100,3 +103,24 @@ def test_a_damaged_mirror_is_made_again(project, mirror, victim):
     with suppress(GitError):
         one_pass()
     assert one_pass() == "clean"
+
+
+def test_the_token_goes_only_in_a_header_and_a_refused_one_never_prompts(tmp_path):
+    seen = []
+
+    class Refuser(BaseHTTPRequestHandler):
+        def do_GET(self):
+            seen.append(self.headers["Authorization"])
+            self.send_error(401)
+
+    with HTTPServer(("127.0.0.1", 0), Refuser) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        url = f"http://127.0.0.1:{server.server_port}/acme/project.git"
+        try:
+            with Mirror(tmp_path / "m", url, lambda: "s3cret") as m, pytest.raises(GitError) as e:
+                m.remote_refs()
+        finally:
+            server.shutdown()
+    secret = base64.b64encode(b"x-access-token:s3cret").decode()
+    assert set(seen) == {f"Basic {secret}"}
+    assert secret not in str(e.value) and "s3cret" not in str(e.value)

@@ -67,6 +67,11 @@ def test_githubs_reverts_are_recognised(project, fix, message):
     assert find_present(project.repo, [fix], revert) is None
 
 
+def test_a_revert_inside_a_pr_does_not_revert_the_pr(project, fix):
+    commits = [fix, project.do("main", "revert", "--no-edit", fix), project.commit("main", BY_HAND)]
+    assert reverted_by(project.repo, commits, commits[-1]) is None
+
+
 def test_a_backport_undone_without_a_word_is_absent(project, fix):
     project.do("release", "cherry-pick", "-x", fix)
     undone = project.commit("release", {"code.txt": numbered()}, "Tidy up")
