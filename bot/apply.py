@@ -1,0 +1,68 @@
+"""Carries out a plan's actions, and marks whatever they touch for rereading."""
+
+from typing import assert_never
+
+from bot import actions as a
+from bot.github.transport import GitHubError
+from bot.observe.sources import Sources
+
+
+def perform(sources: Sources, task: a.Task) -> None:
+    # Marked first: a write whose answer is lost may have happened all the same.
+    sources.state.stale.update(filter(None, [task.number]))
+    for action in task.actions:
+        sources.state.stale.update(filter(None, [getattr(action, "number", None)]))
+        _perform(sources, action)
+
+
+def _perform(sources: Sources, action: a.Action) -> None:
+    github = sources.github
+    match action:
+        case a.PushBranch(branch, commit, expect):
+            sources.mirror.push(commit, branch, expect)
+            sources.state.stale.update(sources.heads(branch))
+        case a.OpenPull():
+            sources.state.stale.add(_open(sources, action))
+        case a.EditPull(number, fields):
+            github.edit_pull(number, fields)
+        case a.Comment(number, text):
+            github.comment(number, text)
+        case a.EditComment(_, comment, text):
+            github.edit_comment(comment, text)
+        case a.React(comment):
+            _courtesy(sources, comment)
+        case a.Assign(number, login):
+            github.assign(number, login)
+        case a.AddLabel(number, name):
+            github.add_label(number, name)
+        case a.RemoveLabel(number, name):
+            github.remove_label(number, name)
+        case a.SetMilestone(number, title):
+            github.set_milestone(number, title)
+        case a.SetStatus(commit, status, numbers):
+            sources.state.stale.update(numbers)
+            github.set_status(commit, status)
+        case a.RecordImport(label, description):
+            github.describe_label(label, description)
+            sources.state.recorded = True
+        case _:
+            assert_never(action)
+
+
+def _open(sources: Sources, action: a.OpenPull) -> int:
+    """A branch that exists may have its PR already, if an earlier answer was lost."""
+    push, github = action.push, sources.github
+    if push.expect and (number := github.open_pull_from(push.branch, action.base)):
+        return number
+    if push.expect != push.commit:
+        sources.mirror.push(push.commit, push.branch, push.expect)
+    return github.open_pull(push.branch, action.base, action.title, action.body, action.draft)
+
+
+def _courtesy(sources: Sources, comment: str) -> None:
+    """A locked conversation takes no reactions, and that is no failure."""
+    try:
+        sources.github.react(comment)
+    except GitHubError as error:
+        if error.status not in (403, 404):
+            raise

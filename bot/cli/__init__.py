@@ -1,0 +1,27 @@
+"""The command line. Each command imports what it needs when it runs, so `try` starts quickly."""
+
+import sys
+
+import typer
+
+from bot.cli import calendar, run, sandbox, trial
+from bot.errors import ServicingError
+
+app = typer.Typer(
+    help="Backports fixes to every supported release and follows them until they ship.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(calendar.calendar)
+app.command("try")(trial.try_)
+app.command()(sandbox.sandbox)
+
+
+def main() -> None:
+    try:
+        app(prog_name="servicing-bot")
+    except ServicingError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

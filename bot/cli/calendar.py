@@ -1,0 +1,51 @@
+"""`calendar`: the releases that the configuration implies."""
+
+import json
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile
+from bot.clock import system_clock
+from bot.errors import ServicingError
+
+
+def calendar(
+    config: ConfigFile = DEFAULT_CONFIG,
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="MONTH", help="Such as 2024-01; default: now.")
+    ] = None,
+    months: Annotated[int, typer.Option(min=1, max=1200, help="How many months.")] = 6,
+    line: Annotated[str | None, typer.Option(help="A version or branch.")] = None,
+    repo: Annotated[str | None, typer.Option(metavar="OWNER/NAME")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List code complete and release dates."""
+    from bot.config.load import load
+    from bot.config.values import read_month
+    from bot.rules.calendar import chosen, releases
+    from bot.wording import Wording
+
+    settings, now = load(config), system_clock()
+    try:
+        start = date.fromisoformat(f"{read_month(first)}-01") if first else now.date()
+    except ValueError as error:
+        raise ServicingError(f"--from: {error}") from None
+    table, end_of_support = chosen(settings, repo, line)
+    found = releases(table, start, months, end_of_support) if table else []
+    if not as_json:
+        wording = Wording(settings.templates)
+        typer.echo(wording.render("calendar.txt", releases=found, calendar=table, now=now))
+        return
+    listed = [
+        {
+            "month": release.month,
+            "code_complete": release.local_code_complete.isoformat(),
+            "release_date": release.release_date.isoformat(),
+            "id": release.id,
+            "set_by_person": release.set_by_person,
+        }
+        for release in found
+    ]
+    typer.echo(json.dumps({"releases": listed}, indent=2))

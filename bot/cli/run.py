@@ -1,0 +1,32 @@
+"""`run`: one pass."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import DEFAULT_CONFIG, ConfigFile
+from bot.errors import ServicingError
+
+
+def run(
+    config: ConfigFile = DEFAULT_CONFIG,
+    once: Annotated[bool, typer.Option("--once", help="One pass, then exit.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan only.")] = False,
+) -> None:
+    """Do everything that is due, for cron or Actions."""
+    from bot.config.load import load
+    from bot.runner import Runner
+
+    if not (once or dry_run):
+        raise ServicingError("give --once for one pass, or use `serve` to keep running")
+    failed = False
+    with Runner(load(config, needs_repos=True), os.environ) as runner:
+        for repo in runner.config.repos:
+            outcome = runner.service(repo, dry_run)
+            if report := runner.describe(outcome, dry_run):
+                typer.echo(report)
+            for failure in outcome.failures:
+                typer.echo(f"error: {failure.describe(repo.name)}", err=True)
+                failed = True
+    raise typer.Exit(int(failed))

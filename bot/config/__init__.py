@@ -1,0 +1,1 @@
+"""The configuration: `schema` says what it holds, and `load` reads it."""

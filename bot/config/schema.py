@@ -1,0 +1,187 @@
+"""Every configuration key. docs/configuration.md describes them."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from bot.config.calendar import Calendar
+from bot.config.reporting import Digest, Serve
+from bot.config.values import Branch, Day, Globs, Many, Table, Text, Version, lower
+
+
+class Labels(Table):
+    consider: Text = "Servicing-consider"
+    approved: Text = "Servicing-approved"
+    rejected: Text = "Servicing-rejected"
+    more_info: Text = "Servicing-more-info"
+    no_merge: Text = "NO-MERGE"
+    locked: Text = "Branch Lockdown"
+    pending: Text = "backport-pending"
+    request: Text | None = None
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        names = [name.casefold() for name in self.model_dump().values() if name]
+        if len(set(names)) < len(names):
+            raise ValueError("two of these labels have the same name; give each its own")
+        return self
+
+    @property
+    def decisions(self) -> dict[str, str]:
+        """The label for each decision that a command can also give."""
+        return {
+            "consider": self.consider,
+            "approve": self.approved,
+            "reject": self.rejected,
+            "more-info": self.more_info,
+        }
+
+
+class Line(Table):
+    version: Version
+    branch: Branch
+    staging: Branch | None = None
+    label: Text | None = None
+    tags: Many[Text] | None = None
+    end_of_support: Day | None = None
+    locks: bool = False
+    security_only: bool = False
+    calendar: Calendar | None = None
+
+    @property
+    def target(self) -> str:
+        """Where backports go."""
+        return self.staging or self.branch
+
+    @property
+    def branches(self) -> tuple[str, ...]:
+        return (self.branch, self.staging) if self.staging else (self.branch,)
+
+
+class PathRule(Table):
+    name: Text
+    touching: Globs = Field(min_length=1)
+    needs: Globs = ()
+    within: Text | None = None
+    lines: Many[Version] = ()
+
+
+class Housekeeping(Table):
+    authors: Many[Text] = ()
+    paths: Globs = ()
+
+    @model_validator(mode="after")
+    def _more_than_a_title(self) -> Self:
+        if not self.authors and not self.paths:
+            raise ValueError("give `authors`, `paths` or both; a title alone earns no exemption")
+        return self
+
+
+class Policy(Table):
+    """How a repository is serviced. At the top of the file, the default for all of them."""
+
+    mode: Annotated[Literal["active", "observe"], BeforeValidator(lower)] = "active"
+    aliases: Many[Text] = (
+        "/back-port",
+        "/cherry-pick",
+        "/cherrypick",
+        "/sudo backport",
+        "@{bot} backport",
+    )
+    labels: Labels = Labels()
+    calendar: Calendar | None = None
+    adapt: bool = True
+
+    approval: bool = True
+    approvers: Many[Text] = ()
+    gate: Text = "servicing/approval"
+    auto_consider: bool = True
+    tidy_labels: bool = False
+    tell_mode_paths: Globs = ()
+    keep_approval_paths: Globs = ()
+    housekeeping: tuple[Housekeeping, ...] = ()
+
+    sections: Many[Text] = ("Customer Impact", "Regression", "Testing", "Risk")
+    required_reviews: int = Field(default=1, ge=0, le=10)
+    required_checks: Many[Text] | None = None
+    newer_lines_first: bool = True
+    path_rules: tuple[PathRule, ...] = ()
+
+    retarget: bool = False
+    promotion: bool = True
+    milestones: bool = False
+
+    @field_validator("approvers")
+    @classmethod
+    def _people_and_teams(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if not re.fullmatch(r"@?[\w-]+(\[bot\]|/[\w.-]+)?", name):
+                raise ValueError(f'{name!r} is neither a login nor a team like "@acme/tactics"')
+        return tuple(name.removeprefix("@") for name in names)
+
+
+class Repo(Policy):
+    name: str
+    lines: tuple[Line, ...] = ()
+
+    @field_validator("name")
+    @classmethod
+    def _owner_and_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", name, re.ASCII):
+            raise ValueError(f'{name!r} is not OWNER/NAME; write it like "acme/runtime"')
+        return name
+
+    @field_validator("lines")
+    @classmethod
+    def _own_branches(cls, lines: tuple[Line, ...]) -> tuple[Line, ...]:
+        branches = [branch for line in lines for branch in line.branches]
+        for branch in branches:
+            if branches.count(branch) > 1:
+                raise ValueError(f"{branch} is listed twice; a branch belongs to one line")
+        return lines
+
+
+class GitHub(Table):
+    api_url: str = "https://api.github.com"
+    login: Text | None = None
+    app_id: Version | None = None
+    personal_account: bool = False
+    seconds_between_writes: float = Field(default=1.0, ge=0, le=60)
+
+    @field_validator("api_url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError('write it like "https://github.example.com/api/v3"')
+        if parts.username:
+            raise ValueError("take the credentials out of the URL and set GITHUB_TOKEN")
+        if parts.hostname == "github.com":
+            raise ValueError('the API of github.com is at "https://api.github.com"')
+        return parts.geturl().rstrip("/")
+
+
+class Config(Policy):
+    data_dir: Path = Path("state")
+    database: Text | None = None
+    templates: Path | None = None
+    github: GitHub = GitHub()
+    serve: Serve = Serve()
+    digest: Digest = Digest()
+    repos: tuple[Repo, ...] = ()
+
+    @field_validator("repos")
+    @classmethod
+    def _each_once(cls, repos: tuple[Repo, ...]) -> tuple[Repo, ...]:
+        names = [repo.name.casefold() for repo in repos]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"{name} is listed twice; keep one")
+        return repos
+
+    @property
+    def database_url(self) -> str:
+        return self.database or f"sqlite:///{self.data_dir / 'servicing.db'}"

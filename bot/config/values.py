@@ -1,0 +1,119 @@
+"""Configuration values, read in the ways that people write them."""
+
+import re
+from datetime import date, datetime, time
+from typing import Annotated, Any, TypeVar
+from zoneinfo import available_timezones
+
+from dateutil import parser
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+T = TypeVar("T")
+
+
+class Table(BaseModel):
+    """A TOML table. `Time-Zone` is read as `time_zone`; unknown keys are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        spelled = {re.sub(r"[-\s]", "_", key.strip().lower()): table[key] for key in table}
+        if len(spelled) < len(table):
+            raise ValueError("a key is given twice, in different spellings; keep one")
+        return spelled
+
+
+def _parse(text: str, example: str) -> tuple[datetime, set[str]]:
+    """The parsed value, and which of its fields the text really gave."""
+    year_first = bool(re.match(r"\s*\d{4}", text))
+    one, other = datetime(2001, 1, 1, 0), datetime(2004, 3, 3, 1)  # noqa: DTZ001
+    zone = re.search(r"\b(?!AM|PM|UTC|GMT)[A-Z]{1,3}[SD]?T\b", text)
+    if zone and zone[0] not in ("OCT", "SEPT", "SAT"):
+        raise ValueError(f"{zone[0]} in {text!r} is ambiguous; drop it to use `timezone`")
+    try:
+        first, second = (parser.parse(text, default=default) for default in (one, other))
+        swapped = first if year_first else parser.parse(text, default=one, dayfirst=True)
+    except (ValueError, OverflowError):
+        raise ValueError(f"cannot read {text!r}; write it like {example}") from None
+    if swapped != first:
+        raise ValueError(f"{text!r} could be day or month first; write it like {example}")
+    fields = ("year", "month", "day", "hour")
+    return first, {name for name in fields if getattr(first, name) == getattr(second, name)}
+
+
+def read_month(text: Any) -> str:
+    if match := re.fullmatch(r"\s*(\d{4})[-/.](0?[1-9]|1[0-2])\s*", str(text)):
+        return f"{match[1]}-{int(match[2]):02}"
+    value, given = _parse(str(text), "2024-02")
+    if given != {"year", "month"}:
+        raise ValueError(f"{str(text)!r} is not a month; write it like 2024-02")
+    return f"{value:%Y-%m}"
+
+
+def _read_date(value: Any) -> Any:
+    if isinstance(value, date):
+        return value
+    parsed, given = _parse(str(value), "2024-01-16")
+    if not given >= {"year", "month", "day"}:
+        raise ValueError(f"{value!r} is not a whole date; write it like 2024-01-16")
+    return parsed if "hour" in given else parsed.date()
+
+
+def _read_time(value: Any) -> time:
+    if isinstance(value, time):
+        return value
+    if str(value).strip().lower() == "end of day":
+        return time(23, 59, 59)
+    parsed, given = _parse(str(value), '"16:00"')
+    if given != {"hour"} or parsed.tzinfo:
+        raise ValueError(f'{value!r} is not a time of day; write it like "16:00"')
+    return parsed.time()
+
+
+def _read_zone(name: str) -> str:
+    zones = {zone.casefold(): zone for zone in available_timezones()}
+    if zone := zones.get(name.casefold().replace(" ", "_")):
+        return zone
+    raise ValueError(f'{name!r} is not a time zone; use a name such as "America/Los_Angeles"')
+
+
+def _read_branch(name: str) -> str:
+    if not name or re.search(r"^[-/.]|[\x00-\x20~^:?*\[\\]|\.\.|@\{|[/.]$", name):
+        raise ValueError(f'{name!r} is not a branch name; write it like "release/8.0"')
+    return name.removeprefix("refs/heads/")
+
+
+def _read_version(value: Any) -> Any:
+    if isinstance(value, float):
+        raise ValueError("put the version in quotes, because TOML reads 8.10 as 8.1")
+    return str(value) if isinstance(value, int) else value
+
+
+def _check_glob(pattern: str) -> str:
+    GitIgnoreSpec.from_lines([pattern])
+    return pattern
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Many = Annotated[tuple[T, ...], BeforeValidator(_listed)]
+Month = Annotated[str, BeforeValidator(read_month)]
+Day = Annotated[date, BeforeValidator(_read_date)]
+DayOrInstant = Annotated[datetime | date, BeforeValidator(_read_date)]
+TimeOfDay = Annotated[time, BeforeValidator(_read_time)]
+Zone = Annotated[str, AfterValidator(_read_zone)]
+Branch = Annotated[str, AfterValidator(_read_branch)]
+Version = Annotated[Text, BeforeValidator(_read_version)]
+Globs = Many[Annotated[Text, AfterValidator(_check_glob)]]

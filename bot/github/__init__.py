@@ -1,0 +1,1 @@
+"""GitHub, through PyGithub. Nothing outside this package imports it."""

@@ -1,0 +1,236 @@
+"""Everything that the bot reads from and writes to one repository."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any
+from urllib.parse import quote
+
+from bot.github.pulls import BATCH, read_pulls
+from bot.github.transport import GitHubError, Transport
+from bot.pull import GHOST, Check, Cursor, Listed, Pull, Push, RepoInfo
+
+# Timestamps have whole seconds, and an item can appear in a list a little after its own.
+OVERLAP = timedelta(seconds=60)
+MAX_PUSHES = 1000
+
+
+def read_repo(
+    transport: Transport, name: str, known: tuple[RepoInfo, str] | None
+) -> tuple[RepoInfo, str]:
+    """The repository under its current name, and an ETag for the next time."""
+    try:
+        response = transport.get(f"/repos/{name}", known and known[1])
+    except GitHubError as error:
+        if error.status == 404:
+            raise GitHubError(f"{name} does not exist, or the bot may not read it", 404) from None
+        raise
+    if known and response.status == 304:
+        return known
+    data = response.data
+    info = RepoInfo(
+        id=data["id"],
+        name=data["full_name"],
+        url=data["html_url"],
+        clone_url=data["clone_url"],
+        default_branch=data["default_branch"],
+        private=data["private"],
+        archived=data["archived"],
+    )
+    return info, response.etag or ""
+
+
+class Client:
+    def __init__(self, transport: Transport, name: str) -> None:
+        """`name` must be the current one: PyGithub does not follow the redirect of a write."""
+        self._http, self.name = transport, name
+        self._root = f"/repos/{name}"
+
+    def token(self) -> str:
+        return self._http.credential.token
+
+    # What changed
+
+    def changed_pulls(self, cursor: Cursor) -> tuple[list[Listed], Cursor]:
+        items, cursor = self._changed("pulls", cursor, state="all")
+        return [_listed(item) for item in items], cursor
+
+    def changed_comments(self, cursor: Cursor) -> tuple[list[tuple[int, str]], Cursor]:
+        """The number of the PR, and the text, of each new or edited comment."""
+        items, cursor = self._changed("issues/comments", cursor)
+        on_pulls = (item for item in items if "/pull/" in item["html_url"])
+        return [
+            (int(c["issue_url"].rsplit("/", 1)[1]), c.get("body", "")) for c in on_pulls
+        ], cursor
+
+    def open_pulls(self, base: str) -> list[int]:
+        return [item["number"] for item in self._http.items(f"{self._root}/pulls", base=base)]
+
+    def labelled_pulls(self, label: str) -> list[int]:
+        issues = self._http.items(f"{self._root}/issues", labels=label, state="all")
+        return [issue["number"] for issue in issues if "pull_request" in issue]
+
+    def _changed(self, path: str, cursor: Cursor, **query: str) -> tuple[list[Any], Cursor]:
+        # Newest first and without `since`, so that the URL stays the same and a 304 is possible.
+        page = self._http.get(
+            f"{self._root}/{path}",
+            cursor.etag,
+            sort="updated",
+            direction="desc",
+            per_page=100,
+            **query,
+        )
+        if page.status == 304:
+            return [], cursor
+        items, newest = [], cursor.updated
+        for item in self._http.items_from(page):
+            updated = datetime.fromisoformat(item["updated_at"])
+            if updated < cursor.updated - OVERLAP:
+                break
+            items.append(item)
+            newest = max(newest, updated)
+        return items, Cursor(newest, page.etag)
+
+    # Details
+
+    def pulls(self, numbers: Sequence[int]) -> Iterator[tuple[int, Pull | None]]:
+        for start in range(0, len(numbers), BATCH):
+            batch = numbers[start : start + BATCH]
+            found = read_pulls(self._http, self.name, batch)
+            yield from ((number, found.get(number)) for number in batch)
+
+    def open_pull_from(self, branch: str, base: str) -> int | None:
+        owner = self.name.partition("/")[0]
+        for item in self._http.items(f"{self._root}/pulls", head=f"{owner}:{branch}", base=base):
+            head = item["head"]
+            if head["ref"] == branch and (head["repo"] or {}).get("full_name") == self.name:
+                return int(item["number"])
+        return None
+
+    def merged_pulls_with(self, commit: str) -> list[int]:
+        try:
+            items = list(self._http.items(f"{self._root}/commits/{commit}/pulls"))
+        except GitHubError as error:
+            if error.status in (404, 422):  # no such commit here
+                return []
+            raise
+        return [item["number"] for item in items if item["merged_at"]]
+
+    def role(self, login: str) -> str:
+        """admin, maintain, write, read or none. A custom role counts as the one that it extends."""
+        data = self._http.find(f"{self._root}/collaborators/{quote(login)}/permission")
+        if not data:
+            return "none"
+        return "maintain" if data["role_name"] == "maintain" else str(data["permission"])
+
+    def in_team(self, team: str, login: str) -> bool:
+        org, slug = team.split("/")
+        membership = self._http.find(f"/orgs/{org}/teams/{slug}/memberships/{quote(login)}")
+        if membership is None:
+            # A team that the bot cannot see also gives 404, and that is no refusal.
+            self._http.get(f"/orgs/{org}/teams/{slug}/members", per_page=1)
+        return membership is not None and membership["state"] == "active"
+
+    def statuses(self, commit: str) -> list[Check]:
+        """Every status ever set on the commit, newest first."""
+        return [
+            Check(
+                item["context"],
+                item["state"] if item["state"] in ("success", "pending") else "failure",
+                creator=(item["creator"] or {}).get("login", GHOST),
+                description=item["description"] or "",
+                url=item["target_url"] or "",
+            )
+            for item in self._http.items(f"{self._root}/commits/{commit}/statuses")
+        ]
+
+    def pushes(self, repo: str, branch: str, back_to: datetime) -> list[Push]:
+        """Newest first, by GitHub's own clock, as far as the last one before `back_to`."""
+        found = []
+        try:
+            activity = self._http.items(f"/repos/{repo}/activity", ref=f"refs/heads/{branch}")
+            for item in islice(activity, MAX_PUSHES):
+                at = datetime.fromisoformat(item["timestamp"])
+                found.append(Push(item["before"], item["after"], at))
+                if at < back_to:
+                    break
+        except GitHubError as error:
+            if repo == self.name or error.status not in (403, 404):  # a fork may be out of reach
+                raise
+        return found
+
+    def label_description(self, name: str) -> str | None:
+        label = self._http.find(f"{self._root}/labels/{quote(name, safe='')}")
+        return (label["description"] or "") if label else None
+
+    def comments(self, number: int, since: datetime) -> list[tuple[str, str]]:
+        """The author and text of an issue's recent comments."""
+        path = f"{self._root}/issues/{number}/comments"
+        items = self._http.items(path, since=f"{since:%Y-%m-%dT%H:%M:%SZ}")
+        return [((item["user"] or {}).get("login", GHOST), item.get("body", "")) for item in items]
+
+    # Writes
+
+    def open_pull(self, head: str, base: str, title: str, body: str, draft: bool) -> int:
+        fields = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
+        return int(self._write("POST", "pulls", fields)["number"])
+
+    def edit_pull(self, number: int, fields: dict[str, str]) -> None:
+        self._write("PATCH", f"pulls/{number}", fields)
+
+    def comment(self, number: int, text: str) -> None:
+        self._write("POST", f"issues/{number}/comments", {"body": text})
+
+    def edit_comment(self, comment: str, text: str) -> None:
+        self._write("PATCH", f"issues/comments/{comment}", {"body": text})
+
+    def react(self, comment: str) -> None:
+        self._write("POST", f"issues/comments/{comment}/reactions", {"content": "+1"})
+
+    def assign(self, number: int, login: str) -> None:
+        self._write("POST", f"issues/{number}/assignees", {"assignees": [login]})
+
+    def add_label(self, number: int, name: str) -> None:
+        self._write("POST", f"issues/{number}/labels", {"labels": [name]})
+
+    def remove_label(self, number: int, name: str) -> None:
+        try:
+            self._write("DELETE", f"issues/{number}/labels/{quote(name, safe='')}")
+        except GitHubError as error:
+            if error.status != 404:  # already gone
+                raise
+
+    def describe_label(self, name: str, description: str) -> None:
+        if self.label_description(name) is None:
+            fields = {"name": name, "color": "fbca04", "description": description}
+            self._write("POST", "labels", fields)
+        else:
+            self._write("PATCH", f"labels/{quote(name, safe='')}", {"description": description})
+
+    def set_status(self, commit: str, status: Check) -> None:
+        fields = {
+            "context": status.name,
+            "state": status.result,
+            "description": status.description,
+            "target_url": status.url,
+        }
+        self._write("POST", f"statuses/{commit}", fields)
+
+    def set_milestone(self, number: int, title: str) -> None:
+        known = self._http.items(f"{self._root}/milestones", state="all")
+        milestone = next((m for m in known if m["title"].casefold() == title.casefold()), None)
+        milestone = milestone or self._write("POST", "milestones", {"title": title})
+        self._write("PATCH", f"issues/{number}", {"milestone": milestone["number"]})
+
+    def _write(self, method: str, path: str, body: Any = None) -> Any:
+        return self._http.write(method, f"{self._root}/{path}", body)
+
+
+def _listed(item: Any) -> Listed:
+    return Listed(
+        number=item["number"],
+        base=item["base"]["ref"],
+        labels=tuple(label["name"] for label in item["labels"]),
+        merged_at=datetime.fromisoformat(item["merged_at"]) if item["merged_at"] else None,
+        text=item["body"] or "",
+    )

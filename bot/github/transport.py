@@ -1,0 +1,209 @@
+"""Requests with the retries, pacing and rate limits that GitHub asks for.
+
+PyGithub's own retry resends failed writes, and its objects fetch missing fields one request at a
+time, so this uses its requester directly.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import requests
+from github import Auth, Github
+
+from bot.clock import Clock
+from bot.config.schema import GitHub
+from bot.errors import ServicingError
+
+API_VERSION = "2022-11-28"
+READ_PAUSES = (0.2, 1.0)
+# GitHub allows 80 creations a minute: this many at once, then one a second, stays within that.
+WRITE_BURST = 20
+
+
+class GitHubError(ServicingError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def transient(self) -> bool:
+        """Worth another look. A write that failed this way may have happened all the same."""
+        return self.status is None or self.status >= 500
+
+
+class RateLimited(Exception):
+    """Ends a repository's pass. Not a ServicingError, which would fail only one backport."""
+
+    def __init__(self, until: datetime) -> None:
+        super().__init__(f"GitHub's rate limit is spent; work resumes at {until:%H:%M} UTC")
+        self.until = until
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: dict[str, str]
+    data: Any
+
+    @property
+    def etag(self) -> str | None:
+        return self.headers.get("etag")
+
+    @property
+    def next_page(self) -> str | None:
+        links = requests.utils.parse_header_links(self.headers.get("link", ""))
+        return next((link["url"] for link in links if link.get("rel") == "next"), None)
+
+
+class Credential(Auth.Auth):
+    """A token that may be replaced when GitHub stops accepting it."""
+
+    @property
+    def token_type(self) -> str:
+        return "Bearer"
+
+    def renew(self) -> bool:
+        return False
+
+
+class Transport:
+    """One credential's connection. Like PyGithub, not for use by several threads at once."""
+
+    def __init__(self, settings: GitHub, credential: Credential, clock: Clock) -> None:
+        self.credential = credential
+        self._clock = clock
+        self._gap = settings.seconds_between_writes
+        self._paid_until = 0.0
+        self._limited_until: datetime | None = None
+        self._requester = Github(
+            auth=credential,
+            base_url=settings.api_url,
+            user_agent="servicing-bot",
+            api_version=API_VERSION,
+            timeout=30,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        ).requester
+
+    def close(self) -> None:
+        self._requester.close()
+
+    def get(self, path: str, etag: str | None = None, **query: Any) -> Response:
+        return self._read("GET", path, query, {"If-None-Match": etag} if etag else {}, None)
+
+    def find(self, path: str) -> Any:
+        """The resource, or None where GitHub says that there is none."""
+        try:
+            return self.get(path).data
+        except GitHubError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def items(self, path: str, **query: Any) -> Iterator[Any]:
+        return self.items_from(self.get(path, per_page=100, **query))
+
+    def items_from(self, page: Response) -> Iterator[Any]:
+        yield from page.data
+        while page.next_page:
+            page = self.get(page.next_page)
+            yield from page.data
+
+    def query(self, text: str, **variables: Any) -> tuple[Any, list[dict[str, Any]]]:
+        """A GraphQL query's data and errors; either can come with the other."""
+        body = {"query": text, "variables": variables}
+        response = self._read("POST", self._requester.graphql_url, {}, {}, body)
+        errors = response.data.get("errors", [])
+        if any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors):
+            raise self._limited(response)
+        return response.data.get("data"), errors
+
+    def write(self, method: str, path: str, body: Any = None) -> Any:
+        """Sent once. After a failure the caller looks again before it repeats anything."""
+        now = time.monotonic()
+        self._paid_until = max(self._paid_until, now) + self._gap
+        time.sleep(max(self._paid_until - now - WRITE_BURST * self._gap, 0))
+        return self._send(method, path, {}, {}, body).data
+
+    def _read(
+        self, method: str, path: str, query: dict[str, Any], headers: dict[str, str], body: Any
+    ) -> Response:
+        for pause in READ_PAUSES:
+            try:
+                return self._send(method, path, query, headers, body)
+            except GitHubError as error:
+                if not error.transient:
+                    raise
+            time.sleep(pause)
+        return self._send(method, path, query, headers, body)
+
+    def _send(
+        self, method: str, path: str, query: dict[str, Any], headers: dict[str, str], body: Any
+    ) -> Response:
+        if self._limited_until and self._clock() < self._limited_until:
+            raise RateLimited(self._limited_until)
+        response = self._exchange(method, path, query, headers, body)
+        if response.status == 401 and self.credential.renew():
+            response = self._exchange(method, path, query, headers, body)
+        if response.status < 300 or response.status == 304:
+            return response
+        if _is_rate_limit(response):
+            raise self._limited(response)
+        where = path.removeprefix(self._requester.base_url).partition("?")[0]
+        raise GitHubError(
+            f"GitHub answered {response.status} to {method} {where}: {_reason(response)}",
+            response.status,
+        )
+
+    def _exchange(
+        self, method: str, path: str, query: dict[str, Any], headers: dict[str, str], body: Any
+    ) -> Response:
+        headers = {"Accept": "application/vnd.github+json", **headers}
+        url = self._requester.base_url
+        try:
+            status, received, text = self._requester.requestJson(method, path, query, headers, body)
+        except requests.RequestException as error:
+            # The exception's own text can quote a header, and so the token.
+            raise GitHubError(f"no answer from {url} ({type(error).__name__})") from None
+        except RuntimeError as error:  # PyGithub's word for a redirect that it will not follow
+            raise GitHubError(f"{url} redirects elsewhere; check github.api_url", 301) from error
+        try:
+            return Response(status, received, json.loads(text or "null"))
+        except ValueError:
+            if status < 300:
+                raise GitHubError(f"{url} did not answer in JSON; check github.api_url") from None
+            return Response(status, received, None)
+
+    def _limited(self, response: Response) -> RateLimited:
+        headers = response.headers
+        if "retry-after" not in headers and headers.get("x-ratelimit-remaining") == "0":
+            until = datetime.fromtimestamp(float(headers["x-ratelimit-reset"]), UTC)
+        else:
+            until = self._clock() + timedelta(seconds=float(headers.get("retry-after", 60)))
+        self._limited_until = until
+        return RateLimited(until)
+
+
+def _is_rate_limit(response: Response) -> bool:
+    return response.status == 429 or (
+        response.status == 403
+        and (
+            "retry-after" in response.headers
+            or response.headers.get("x-ratelimit-remaining") == "0"
+            or "rate limit" in _reason(response).lower()
+        )
+    )
+
+
+def _reason(response: Response) -> str:
+    data = response.data if isinstance(response.data, dict) else {}
+    details = [
+        error if isinstance(error, str) else error.get("message") or error.get("code", "")
+        for error in data.get("errors") or ()
+    ]
+    return "; ".join(filter(None, [data.get("message"), *details])) or "no reason given"

@@ -1,0 +1,82 @@
+"""What the bot remembers between passes. All of it can be found again on GitHub."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from pydantic import TypeAdapter
+
+from bot.facts import Record, Rights, Sighting
+from bot.model import Gap, Promotion
+from bot.pull import Cursor, Pull, RepoInfo
+from bot.rules.orders import digest
+
+T = TypeVar("T")
+
+# When a PR is next looked at: on every pass, when anything moves, or only if it changes itself.
+Attention = Literal["always", "on-change", "settled"]
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+@dataclass
+class Answers:
+    """Results that took git or GitHub to find, each kept until its inputs change."""
+
+    kept: dict[str, tuple[str, Any]] = field(default_factory=dict)
+
+    def get(
+        self,
+        question: str,
+        inputs: object,
+        kind: Any,
+        find: Callable[[], T],
+        keep: Callable[[T], bool] = lambda _: True,
+    ) -> T:
+        key = digest(repr(inputs), 24)
+        if question in self.kept and self.kept[question][0] == key:
+            remembered: T = _adapter(kind).validate_python(self.kept[question][1])
+            return remembered
+        answer = find()
+        if keep(answer):
+            self.kept[question] = key, _adapter(kind).dump_python(answer, mode="json")
+        return answer
+
+
+@dataclass
+class Tracked:
+    """A PR as last read, and what the bot has learnt about it."""
+
+    pull: Pull
+    attention: Attention = "always"
+    sources: tuple[int, ...] = ()
+    said: dict[str, datetime] = field(default_factory=dict)  # outlives a deleted comment
+    rights: dict[str, Rights] = field(default_factory=dict)  # as they were when first seen
+    sighting: Sighting | None = None
+    record: Record | None = None
+    answers: Answers = field(default_factory=Answers)
+
+
+@dataclass
+class RepoState:
+    info: RepoInfo
+    etag: str = ""
+    since: datetime | None = None  # the first import; unset while the bot has only observed
+    recorded: bool = False  # GitHub holds `since` too
+    imported: bool = False  # the bot has been through this repository before
+    interests: str = ""  # what the cursors were scanning for
+    pulls: Cursor | None = None
+    comments: Cursor | None = None
+    stale: set[int] = field(default_factory=set)  # known to have changed, and not read yet
+    basis: str = ""  # the configuration and tags at the last complete pass
+    pulse: str = ""  # the lines' tips and deadlines at that pass
+    branches: tuple[str, ...] = ()  # of its lines
+    branded: dict[str, datetime] = field(default_factory=dict)
+    promotions: dict[int, Promotion] = field(default_factory=dict)
+    gaps: tuple[Gap, ...] = ()
+    answers: Answers = field(default_factory=Answers)

@@ -1,0 +1,169 @@
+"""Tries fixes on the lines that they were asked for. Nothing is pushed here."""
+
+from dataclasses import replace
+from itertools import count
+
+from bot.change import Evidence
+from bot.config.schema import Line
+from bot.errors import ServicingError
+from bot.facts import Attempt, Case, Fix, Port
+from bot.git import engine
+from bot.git.landed import UnsureSelection
+from bot.git.repository import GitError
+from bot.markers import Ledger, Request
+from bot.observe import landings
+from bot.observe.sources import Sources
+from bot.pull import Pull
+from bot.rules import requests
+from bot.rules.lines import age, takes_every_fix
+from bot.scene import Scene
+
+
+def try_requests(sources: Sources, scene: Scene, case: Case, fix: Fix, ledger: Ledger) -> None:
+    number = fix.pull.number
+    for line in scene.lines:
+        request = ledger.requests.get(line.branch)
+        if not request or fix.pull.state == "closed":
+            continue
+        port = case.live_port(number, line)
+        refreshing = port and request.refresh and requests.is_untouched(scene, port)
+        if refreshing or requests.wants_a_port(case, number, line, request):
+            try:
+                attempt = try_on(sources, scene, fix.pull, line, request)
+                fix.attempts[line.branch] = _aimed(sources, scene, case, fix, line, attempt, port)
+            except ServicingError as error:  # one line's trouble never stops another
+                fix.attempts[line.branch] = Attempt(error=str(error))
+
+
+def look_on_newer_lines(sources: Sources, scene: Scene, case: Case, fix: Fix) -> None:
+    number = fix.pull.number
+    open_on = [p.line for p in case.ports.values() if p.inspection and number in p.sources]
+    if not (open_on and fix.pull.merge_commit and scene.config.newer_lines_first):
+        return
+    oldest = min(age(line.version) for line in open_on)
+    for line in scene.lines:
+        newer = age(line.version) > oldest and takes_every_fix(line, scene.now)
+        if newer and line.target in scene.branches and not case.live_port(number, line):
+            fix.presence[line.branch] = presence(sources, scene, fix.pull, line)
+
+
+def presence(sources: Sources, scene: Scene, fix: Pull, line: Line) -> Evidence | None:
+    tip = scene.branches[line.target]
+
+    def find() -> Evidence | None:
+        try:
+            commits = landings.commits_of(sources, scene, fix)
+        except UnsureSelection:
+            commits = (fix.merge_commit or fix.head,)
+        sources.mirror.fetch([tip])
+        return engine.find_present(sources.mirror, commits, tip, pr=fix.number, title=fix.title)
+
+    answers = sources.tracked[fix.number].answers
+    return answers.get(f"presence {line.branch}", (fix.merge_commit, tip), Evidence | None, find)
+
+
+def picks(sources: Sources, scene: Scene, fix: Pull, together: tuple[str, ...]) -> tuple[str, ...]:
+    """The fix's commits, after the earlier ones that were asked for with it, in mainline order."""
+    own = landings.commits_of(sources, scene, fix)
+    earlier = {commit for name in together for commit in _earlier(sources, scene, name, own[0])}
+    mirror = sources.mirror
+    depth = {c: sum(mirror.is_ancestor(other, c) for other in earlier) for c in earlier}
+    return (*sorted(earlier - set(own), key=lambda commit: (depth[commit], commit)), *own)
+
+
+def try_on(sources: Sources, scene: Scene, fix: Pull, line: Line, request: Request) -> Attempt:
+    mirror, tip = sources.mirror, landings.tip_of(scene, line.target)
+    adapt = scene.config.adapt and not request.by_rule
+
+    def find() -> Attempt:
+        try:
+            commits = picks(sources, scene, fix, request.together)
+        except UnsureSelection as error:
+            return Attempt(unsure=str(error))
+        mirror.fetch([tip])
+        trial = engine.attempt(
+            mirror,
+            commits,
+            tip,
+            pr=fix.number,
+            title=fix.title,
+            adapt=adapt,
+            insist=request.insist,
+            committer=sources.committer,
+            when=scene.now,
+        )
+        if trial.evidence and trial.evidence.conclusive and fix.merge_commit:
+            there = [trial.evidence.commit] if trial.evidence.commit else commits
+            return Attempt(trial, commits, landing=landings.landing(sources, scene, line, there))
+        return Attempt(trial, commits, _other_fixes(sources, fix, commits, request))
+
+    def keep(attempt: Attempt) -> bool:
+        """A commit about to be pushed lives only in the mirror, which may be gone next time."""
+        return not (fix.merge_commit and attempt.trial and attempt.trial.commit)
+
+    options = (adapt, request.insist, request.together, landings.line_state(scene, line))
+    answers = sources.tracked[fix.number].answers
+    inputs = (fix.merge_commit or fix.head, options)
+    return answers.get(f"attempt {line.branch}", inputs, Attempt, find, keep)
+
+
+def _earlier(sources: Sources, scene: Scene, name: str, first: str) -> tuple[str, ...]:
+    """Only what is on the mainline before the fix can come along with it."""
+    commits: tuple[str, ...] = ()
+    if name.startswith("#"):
+        for pull in sources.pulls([int(name[1:])]):
+            if scene.is_fix(pull) and pull.merge_commit:
+                commits = landings.commits_of(sources, scene, pull)
+    else:
+        try:
+            commits = (sources.mirror.resolve(name),)
+        except GitError:
+            commits = ()
+    if not commits or not sources.mirror.is_ancestor(commits[-1], first):
+        raise UnsureSelection(f"{name} is not on {scene.repo.default_branch} before this fix")
+    return commits
+
+
+def _other_fixes(
+    sources: Sources, fix: Pull, commits: tuple[str, ...], request: Request
+) -> tuple[int, ...]:
+    """The PRs that come along whole; one commit of a longer PR is not that fix."""
+    numbers = [int(name[1:]) for name in request.together if name.startswith("#")]
+    for name in request.together:
+        if not name.startswith("#"):
+            for pull in sources.pulls(
+                sources.github.merged_pulls_with(sources.mirror.resolve(name))
+            ):
+                if pull.merge_commit in commits and pull.commit_count == 1:
+                    numbers.append(pull.number)
+    return tuple(number for number in dict.fromkeys(numbers) if number != fix.number)
+
+
+def _aimed(
+    sources: Sources,
+    scene: Scene,
+    case: Case,
+    fix: Fix,
+    line: Line,
+    attempt: Attempt,
+    open_port: Port | None,
+) -> Attempt:
+    """Adds where the result would go."""
+    mirror, tip = sources.mirror, scene.branches[line.target]
+    result = attempt.trial.commit if attempt.trial and fix.pull.merge_commit else None
+    if open_port and open_port.inspection:
+        mirror.fetch([open_port.pull.head])
+        same = result and mirror.tree_of(result) == mirror.tree_of(open_port.pull.head)
+        return replace(attempt, up_to_date=bool(same) and open_port.inspection.base == tip)
+    used = {(port.pull.head_branch, port.pull.head) for port in case.ports.values()}
+    stem = f"backport/pr-{fix.pull.number}-to-{line.target}"
+    for name in (stem if n == 1 else f"{stem}-{n}" for n in count(1)):
+        at = scene.branches.get(name)
+        if at is None:
+            return replace(attempt, free_branch=name)
+        if result and (name, at) not in used:
+            mirror.fetch([at])
+            ours = engine.only_committed_by(mirror, at, tip, sources.committer)
+            if ours and not mirror.is_ancestor(at, tip):
+                return replace(attempt, free_branch=name, leftover=at)
+    raise AssertionError("count() does not end")

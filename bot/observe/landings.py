@@ -1,0 +1,58 @@
+"""What landed for a fix, and which release tag holds it."""
+
+from collections.abc import Sequence
+
+from bot.config.schema import Line
+from bot.errors import ServicingError
+from bot.facts import Landing
+from bot.git import engine, queries
+from bot.git.landed import landed_commits, squashed
+from bot.observe.sources import Sources
+from bot.pull import Pull
+from bot.rules.lines import age, release_tags
+from bot.scene import Scene
+
+
+def tip_of(scene: Scene, branch: str) -> str:
+    if branch not in scene.branches:
+        raise ServicingError(f"the branch {branch} does not exist")
+    return scene.branches[branch]
+
+
+def commits_of(sources: Sources, scene: Scene, fix: Pull) -> tuple[str, ...]:
+    """The fix as it is on the default branch or, until it merges, as one commit."""
+    mirror, merge = sources.mirror, fix.merge_commit
+    if not merge:
+        mirror.fetch([fix.head, tip_of(scene, fix.base)])
+        return (squashed(mirror, fix.head, tip_of(scene, fix.base), fix.title),)
+
+    def belongs(commit: str) -> bool:
+        return fix.number in sources.github.merged_pulls_with(commit)
+
+    def select() -> tuple[str, ...]:
+        mirror.fetch([fix.head])
+        return landed_commits(mirror, merge, fix.head, belongs, fix.commit_count)
+
+    mirror.fetch([merge])
+    return sources.tracked[fix.number].answers.get("landed", merge, tuple[str, ...], select)
+
+
+def landing(sources: Sources, scene: Scene, line: Line, commits: Sequence[str]) -> Landing:
+    """The first tag that holds these commits unreverted, or else any revert on the line."""
+    mirror, tags = sources.mirror, release_tags(line, scene.tags)
+    tips = [scene.branches[branch] for branch in line.branches if branch in scene.branches]
+    mirror.fetch([*commits, *tips, *tags.values()])
+    for commit, at in queries.dated(mirror, tags.values(), commits[-1]).items() if tags else ():
+        # A squashed promotion, or an exception picked into one, leaves no ancestry.
+        evidence = engine.find_present(mirror, commits, commit)
+        if evidence and evidence.conclusive:
+            return Landing(min((name for name in tags if tags[name] == commit), key=age), at)
+    reverts = (engine.reverted_by(mirror, commits, tip) for tip in tips)
+    return Landing(reverted_by=next(filter(None, reverts), None))
+
+
+def line_state(scene: Scene, line: Line) -> object:
+    """Everything that `landing` depends on, besides the commits."""
+    return [scene.branches.get(b) for b in line.branches], sorted(
+        release_tags(line, scene.tags).items()
+    )

@@ -1,0 +1,155 @@
+"""One look at a repository: what changed, then the facts of each case that needs a decision."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from bot import markers
+from bot.clock import Clock
+from bot.errors import ServicingError
+from bot.facts import Case, Fix, Port, Thread
+from bot.model import Failure
+from bot.observe import approvals, attempts, cuts, links, ports
+from bot.observe.scan import HISTORY, scan
+from bot.observe.sources import Sources
+from bot.rules import calendar, promotion, recognise
+from bot.rules.lines import release_tags
+from bot.rules.orders import digest
+from bot.rules.reading import Facts, Reading, read
+from bot.scene import Scene
+
+
+@dataclass
+class Observer:
+    sources: Sources
+    scene: Scene
+    clock: Clock
+    _working: set[int] = field(default_factory=set)
+    _scanned: bool = False
+
+    def look(self) -> Facts:
+        """The first look of a pass scans; later ones reread only what is marked stale."""
+        sources, state = self.sources, self.sources.state
+        polled: set[int] = set()
+        if first := not self._scanned:
+            scan(sources, self.scene)
+            self._scanned = True
+            self._working = sources.store.wanting(state.info.id, "always")
+            sources.recall(self._working)
+            # Checks and reviews finish without moving a PR in any list.
+            pulls = (sources.tracked[number].pull for number in self._working)
+            polled = {p.number for p in pulls if p.state == "open" and self.scene.line_of(p)}
+        changed = sources.reread(state.stale | polled)
+        self._working |= changed
+        self._catch_up(changed, refs_moved=bool(changed) or not first)
+        facts = Facts(self.scene)
+        self._link(facts)
+        awake = self._wake()
+        for group in links.groups(sources, self._working):
+            self._working.update(group)
+            try:
+                facts.cases.append(self._case(group))
+            except ServicingError as error:
+                facts.unknown += [sources.tracked[number].pull for number in group]
+                facts.failures.append(Failure(str(error), group[0]))
+        if awake:
+            self._cuts(facts)
+        state.imported = True
+        return facts
+
+    def fingerprints(self) -> tuple[str, str]:
+        """What shipping depends on, and what else can change a merged backport's fate."""
+        scene = self.scene
+        tags = [sorted(release_tags(line, scene.tags).items()) for line in scene.lines]
+        tips = [scene.branches.get(branch) for line in scene.lines for branch in line.branches]
+        closed = [calendar.last_closed(scene.releases(line), scene.now) for line in scene.lines]
+        return digest(repr((scene.config, tags))), digest(repr((tips, closed)))
+
+    def _catch_up(self, changed: set[int], refs_moved: bool) -> None:
+        """Refs must be no older than the PRs, or a merge from the base looks like new work."""
+        sources, branded = self.sources, self.sources.state.branded
+        pulls = [sources.tracked[number].pull for number in changed]
+        for pull in pulls:
+            if pull.merged_at and recognise.is_branding(pull):
+                branded[pull.base] = max(pull.merged_at, branded.get(pull.base, pull.merged_at))
+        self.scene = replace(
+            self.scene, now=self.clock(), branded=branded, recorded=sources.state.recorded
+        )
+        if not refs_moved:
+            return
+        refs = sources.mirror.remote_refs()
+        self.scene = replace(self.scene, branches=refs.branches, tags=refs.tags)
+        on_lines = [pull for pull in pulls if self.scene.line_of(pull)]
+        wanted = (c for p in on_lines for c in (p.head, p.merge_commit, refs.branches.get(p.base)))
+        # One fetch instead of many. A commit that cannot be had fails its own case later.
+        with suppress(ServicingError):
+            sources.mirror.fetch(filter(None, wanted))
+
+    def _link(self, facts: Facts) -> None:
+        sources, scene = self.sources, self.scene
+        sources.recall(self._working)
+        for number in sorted(self._working):
+            tracked = sources.tracked[number]
+            try:
+                tracked.sources = links.fixes_of(sources, scene, tracked.pull)
+            except ServicingError as error:
+                facts.failures.append(Failure(str(error), number))
+
+    def _wake(self) -> bool:
+        """Merged backports sleep through idle passes, so that history costs those nothing."""
+        sources, state = self.sources, self.sources.state
+        basis, pulse = self.fingerprints()
+        pulls = (sources.tracked[number].pull for number in self._working)
+        busy = any(
+            p.state != "open" or promotion.is_promotion(self.scene, p)
+            for p in pulls
+            if self.scene.line_of(p)
+        )
+        if (basis, pulse) == (state.basis, state.pulse) and not busy:
+            return False
+        recent = self.scene.now - HISTORY if basis == state.basis else None
+        self._working |= sources.store.wanting(state.info.id, "on-change", recent)
+        return True
+
+    def _case(self, numbers: list[int]) -> tuple[Case, Reading]:
+        sources, scene, case = self.sources, self.scene, Case()
+        for number in numbers:
+            self._add(case, number)
+        for port in case.ports.values():
+            port.sources = tuple(number for number in port.sources if number in case.fixes)
+            ports.inspect(sources, scene, port)
+            approvals.recall(sources, scene, case, port)
+        for thread in case.threads:
+            approvals.look_up_rights(sources, scene, thread)
+        reading = read(scene, case)
+        for number, port in case.ports.items():
+            approvals.gather_proof(sources, scene, port, reading.directives[number])
+            ports.compare_with_original(sources, scene, case, port, reading.ledgers)
+        for number, fix in case.fixes.items():
+            attempts.try_requests(sources, scene, case, fix, reading.ledgers[number])
+            attempts.look_on_newer_lines(sources, scene, case, fix)
+        return case, reading
+
+    def _add(self, case: Case, number: int) -> None:
+        scene, tracked = self.scene, self.sources.tracked[number]
+        pull = tracked.pull
+        tracked.said |= markers.notices_of(pull, scene.me)
+        common = (pull, markers.ledger_of(pull, scene.me), tracked.said, tracked.rights)
+        if line := scene.line_of(pull):
+            housekeeping = links.is_housekeeping(scene, pull)
+            case.ports[number] = Port(
+                *common, line=line, sources=tracked.sources, housekeeping=housekeeping
+            )
+        elif scene.is_fix(pull):
+            case.fixes[number] = Fix(*common)
+        else:
+            case.strays[number] = Thread(*common)
+
+    def _cuts(self, facts: Facts) -> None:
+        for line, release in promotion.due(self.scene, facts.pulls):
+            if any(pull.base in line.branches for pull in facts.unknown):
+                continue  # one of them may be an exception
+            try:
+                cut = cuts.cut(self.sources, self.scene, line, release, facts.cases)
+                facts.cuts.append((line, release, cut))
+            except ServicingError as error:
+                facts.failures.append(Failure(str(error), branch=line.branch))

@@ -1,0 +1,1 @@
+"""From facts to writes and states. Pure: no I/O, and the time comes with the facts."""

@@ -1,0 +1,33 @@
+"""Reminders before code complete, and word of a miss after it."""
+
+from datetime import datetime
+
+from bot.config.schema import Line
+from bot.facts import Thread
+from bot.model import UNFINISHED, Backport
+from bot.plan.result import Plan, Voice
+from bot.rules import schedule
+from bot.rules.schedule import Placement
+
+# A backport, its line and place in the calendar, and the instant before which nothing is due.
+Chased = tuple[Backport, Line, Placement, datetime | None]
+
+
+def chase(plan: Plan, voice: Voice, thread: Thread, chased: list[Chased]) -> None:
+    """A fix that is stuck on several lines gets one comment for all of them."""
+    scene, number = voice.scene, thread.pull.number
+    misses: dict[str, Backport] = {}
+    reminders: dict[str, Backport] = {}
+    for backport, line, placement, not_before in chased:
+        if backport.state != "shipped" and (
+            key := schedule.miss_untold(scene, line, placement, thread.said)
+        ):
+            misses[key] = backport
+        if backport.state in UNFINISHED and placement.release:
+            key = schedule.reminder_due(line, placement.release, scene.now, not_before, thread.said)
+            if key:
+                reminders[key] = backport
+    for purpose, due in (("missed", misses), ("reminder", reminders)):
+        if due:
+            notice = voice.notice(number, list(due), f"{purpose}.md", backports=list(due.values()))
+            plan.do(purpose, number, notice)

@@ -1,0 +1,182 @@
+"""Plans for a PR to a line: its state, its comment, its labels and its reminders."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bot import markers
+from bot.actions import Action, Assign, EditPull
+from bot.facts import Case, Port
+from bot.model import Backport, State
+from bot.plan import deadlines
+from bot.plan.result import Plan, Voice
+from bot.rules import approval, history, labels, readiness, schedule, sections
+from bot.rules.approval import Verdict
+from bot.rules.reading import Reading
+
+
+def plan_port(plan: Plan, voice: Voice, case: Case, reading: Reading, port: Port) -> None:
+    scene, pull, number = voice.scene, port.pull, port.pull.number
+    directives = reading.directives[number]
+    verdict = None
+    if port.inspection and scene.config.approval:
+        verdict = plan.verdicts[number] = approval.judge(scene, port, directives)
+    talk: list[Action] = [*voice.replies(port, reading), *_withdrawal(voice, port, verdict)]
+    is_open = pull.state == "open"
+    if port.housekeeping:
+        plan.attention[number] = "always" if is_open else "on-change"
+        plan.do("comment", number, *talk)
+        return
+
+    ended = pull.closed_at if pull.state == "closed" else pull.merged_at
+    placement = schedule.place(
+        scene, port.line, pull.created_at, ended, directives.pin, port.landing
+    )
+    backport = _backport(voice, case, reading, port, verdict, placement)
+    if not _is_superseded(case, reading, port):
+        plan.backports.append(backport)
+    plan.moments += history.of_port(port, directives, verdict)
+    plan.moments += history.of_deadlines(port, port.line.branch, placement)
+    unshipped = pull.state == "merged" and not port.landing.tag
+    plan.attention[number] = "always" if is_open else "on-change" if unshipped else "settled"
+
+    # A PR that has lain still since before the bot arrived is not woken up.
+    lively = pull.updated_at >= scene.quiet_before
+    offer = _offer(voice, case, port)
+    text = voice.say(
+        "backport_summary.md",
+        backport=backport,
+        record=verdict.record if verdict else None,
+        directives=directives,
+        offer=offer,
+    )
+    if directives.reuse and offer:
+        talk.insert(0, EditPull(number, {"body": sections.fill(pull.body, offer[1])}))
+    summary = voice.summary(port, reading, text, create=is_open and lively)
+    plan.do("comment", number, *talk, *_assignment(voice, reading, port), *summary)
+    if verdict and lively:
+        plan.do("label", number, *labels.for_approval(scene, pull, verdict, directives))
+    if is_open and lively and _may_retarget(voice, port):
+        plan.do("retarget", number, EditPull(number, {"base": port.line.target}))
+    if (is_open and lively) or pull.milestone or markers.summary_of(pull, scene.me):
+        plan.do("milestone", number, *labels.milestone(scene, port))
+    parked = pull.draft and not readiness.is_adapted_draft(scene, pull)
+    if backport.state != "dropped" and not parked:
+        not_before = None if lively else scene.since
+        deadlines.chase(plan, voice, port, [(backport, port.line, placement, not_before)])
+
+
+def _backport(
+    voice: Voice,
+    case: Case,
+    reading: Reading,
+    port: Port,
+    verdict: Verdict | None,
+    placement: schedule.Placement,
+) -> Backport:
+    scene, pull = voice.scene, port.pull
+    directives = reading.directives[pull.number]
+    record = verdict.record if verdict else port.record
+    approved = record is not None and record.state == "valid"
+    backport = Backport(
+        sources=port.sources,
+        version=port.line.version,
+        line=port.line.branch,
+        branch=pull.base,
+        state="open",
+        title=pull.title,
+        url=pull.url,
+        owner=pull.owner,
+        since=pull.created_at,
+        pr=pull.number,
+        release=placement.release,
+        missed=tuple(release.id for release in placement.missed),
+        approval=verdict.standing if verdict else "approved" if approved else None,
+        approved_by=record.by if record and approved else None,
+        merged_at=pull.merged_at,
+        tag=port.landing.tag,
+        fix_titles={number: case.fixes[number].pull.title for number in port.sources},
+    )
+
+    def dropped(why: str, **values: object) -> Backport:
+        note = voice.say("note.md", kind=why, **values)
+        return replace(backport, state="dropped", release=None, note=note)
+
+    if pull.state == "closed":
+        asked = (reading.ledgers[fix].requests.get(port.line.branch) for fix in port.sources)
+        if cancelled := next((r for r in asked if r and r.cancelled), None):
+            return dropped("cancelled", by=cancelled.by, reason=cancelled.reason)
+        return dropped("closed", by=next((e.actor for e in pull.events("closed")[-1:]), None))
+    if port.landing.reverted_by:
+        return dropped("reverted", commit=port.landing.reverted_by)
+    if pull.state == "merged":
+        return replace(backport, state="shipped" if port.landing.tag else "merged")
+    if verdict and verdict.standing == "rejected" and directives.decision:
+        return dropped("rejected", by=directives.decision.by, reason=directives.reason)
+    found = readiness.obstacles(scene, case, port, verdict, directives, reading.ledgers)
+    state: State = "open" if found else "ready"
+    assert port.inspection
+    diff = port.inspection.diff
+    return replace(
+        backport,
+        state=state,
+        blockers=tuple(voice.blocker(obstacle, pull.owner) for obstacle in found),
+        answers=sections.answers(pull.body, scene.config.sections),
+        size=(len(diff.paths), diff.additions, diff.deletions),
+        differences=port.comparison or (),
+        comparison=voice.say("comparison.md", sources=port.sources, differences=port.comparison)
+        or None,
+    )
+
+
+def _is_superseded(case: Case, reading: Reading, port: Port) -> bool:
+    """A PR that ended gives way to a later PR, or a later request, for the same backport."""
+
+    def has_successor(fix: int) -> bool:
+        request = reading.ledgers[fix].requests.get(port.line.branch)
+        asked_again = request is not None and port.pull.number in request.replaces
+        return asked_again or case.ports_of(fix, port.line)[0] is not port
+
+    return port.finished and bool(port.sources) and all(map(has_successor, port.sources))
+
+
+def _withdrawal(voice: Voice, port: Port, verdict: Verdict | None) -> Iterator[Action]:
+    if not (verdict and verdict.record and verdict.standing in ("withdrawn", "unproven")):
+        return
+    record = verdict.record
+    key = f"{verdict.standing}:{record.state}:{record.act}"
+    news = verdict.standing == "withdrawn" or record.at >= voice.scene.quiet_before
+    if news and key not in port.said and record.state != "overruled":
+        yield voice.notice(
+            port.pull.number,
+            [key],
+            "withdrawn.md",
+            pull=port.pull,
+            record=record,
+            differences=port.drift,
+        )
+
+
+def _assignment(voice: Voice, reading: Reading, port: Port) -> Iterator[Action]:
+    """Only before the bot's first comment, so that nobody is assigned again after stepping down."""
+    scene, pull = voice.scene, port.pull
+    if scene.is_me(pull.author) and not pull.assignees and not markers.summary_of(pull, scene.me):
+        asked = (reading.ledgers[fix].requests.get(port.line.branch) for fix in port.sources)
+        if (request := next(filter(None, asked), None)) and pull.state == "open":
+            yield Assign(pull.number, request.by)
+
+
+def _may_retarget(voice: Voice, port: Port) -> bool:
+    """Once only: if a person moves it back, that stands."""
+    fits = port.inspection is not None and port.inspection.fits_staging
+    return voice.scene.config.retarget and fits and not port.pull.events("retargeted")
+
+
+def _offer(voice: Voice, case: Case, port: Port) -> tuple[int, dict[str, str]] | None:
+    """Answers from another backport of the same fix, for the sections that are empty here."""
+    empty = readiness.unanswered(voice.scene, port.pull) if port.inspection else []
+    for other in case.ports.values():
+        if empty and other is not port and set(other.sources) & set(port.sources):
+            written = sections.answers(other.pull.body, voice.scene.config.sections)
+            if usable := {name: written[name] for name in empty if written[name]}:
+                return other.pull.number, usable
+    return None

@@ -1,0 +1,56 @@
+"""The PR that takes a release from its staging branch to the branch that ships."""
+
+from bot import markers
+from bot.actions import Action, EditPull, OpenPull, PushBranch
+from bot.config.schema import Line
+from bot.facts import Cut
+from bot.model import Promotion, Release
+from bot.plan.result import Plan, Voice, signed
+from bot.rules import promotion
+from bot.rules.orders import digest
+from bot.rules.reading import Facts
+
+
+def plan_promotion(
+    plan: Plan, voice: Voice, facts: Facts, line: Line, release: Release, cut: Cut
+) -> None:
+    scene = voice.scene
+    branch = promotion.branch_for(line, release)
+    last = next(iter(promotion.pulls_for(scene, line, release, facts.pulls)), None)
+    # A closed one was declined. After a merged one, only a new exception calls for another.
+    done = last and (last.state == "closed" or (last.state == "merged" and last.head == cut.head))
+    if done or not cut.brings or not cut.only_bot:
+        return
+    merges = {pull.number: pull.merge_commit for pull in facts.pulls}
+    on_line = sorted((b for b in plan.backports if b.branch == line.target), key=lambda b: b.number)
+    values = {
+        "line": line,
+        "release": release,
+        "included": [b for b in on_line if b.state == "merged" and merges[b.number] in cut.brings],
+        "missed": [b for b in on_line if release.id in b.missed and b.state != "dropped"],
+        "stranded": [b for b in on_line if b.number in cut.stranded],
+    }
+    text = voice.say("promotion_body.md", **values)
+    # The marker changes only with the bot's own text, so people's edits last until then.
+    marker = markers.notice_marker((f"promotion:{digest(text)}",))
+    push = PushBranch(branch, cut.head, scene.branches.get(branch))
+    actions: list[Action] = []
+    if last and last.state == "open":
+        if push.expect != cut.head:
+            actions.append(push)
+        if marker not in last.body:
+            actions.append(EditPull(last.number, {"body": signed(text, marker)}))
+    else:
+        title = voice.say("promotion_title.txt", **values)
+        actions.append(OpenPull(push, line.branch, title, signed(text, marker)))
+    plan.do(f"promote {release.id}", last.number if last else None, *actions, branch=line.branch)
+
+
+def list_promotions(plan: Plan, facts: Facts) -> None:
+    scene = facts.scene
+    own = [pull for pull in facts.pulls if promotion.is_promotion(scene, pull)]
+    for line in scene.lines if own else ():
+        for release in scene.releases(line):
+            for pull in promotion.pulls_for(scene, line, release, own):
+                found = Promotion(line.branch, release.id, pull.number, pull.url, pull.state)
+                plan.promotions[pull.number] = found

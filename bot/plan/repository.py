@@ -1,0 +1,58 @@
+"""The plan for one repository."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from bot import markers
+from bot.actions import RecordImport, Task, TaskKey
+from bot.errors import ServicingError
+from bot.facts import Case
+from bot.model import Failure
+from bot.plan.fixes import plan_fix
+from bot.plan.gate import plan_gates
+from bot.plan.ports import plan_port
+from bot.plan.promotions import list_promotions, plan_promotion
+from bot.plan.result import Plan, Voice
+from bot.rules.reading import Facts, Reading
+from bot.wording import Wording
+
+
+def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan:
+    scene = facts.scene
+    voice, result = Voice(scene, wording, refused), Plan(failures=list(facts.failures))
+    for case, reading in facts.cases:
+        with _contained(result, case.threads[0].pull.number):
+            result.extend(_plan_case(voice, case, reading))
+    for line, release, cut in facts.cuts:
+        with _contained(result, None):
+            plan_promotion(result, voice, facts, line, release, cut)
+    list_promotions(result, facts)
+    with _contained(result, None):
+        plan_gates(result, voice, facts)
+    # A gate that should be shut comes before any talk.
+    result.tasks.sort(key=lambda task: task.purpose != "gate")
+    if result.tasks and not scene.recorded:
+        record = RecordImport(scene.config.labels.pending, markers.since_record(scene.since))
+        result.tasks.insert(0, Task("record the first import", (record,)))
+    return result
+
+
+def _plan_case(voice: Voice, case: Case, reading: Reading) -> Plan:
+    result = Plan()
+    for port in case.ports.values():
+        plan_port(result, voice, case, reading, port)
+    for fix in case.fixes.values():
+        plan_fix(result, voice, case, reading, fix)
+    for number, stray in case.strays.items():
+        result.do("comment", number, *voice.replies(stray, reading))
+        result.attention[number] = "settled"
+    return result
+
+
+@contextmanager
+def _contained(result: Plan, number: int | None) -> Iterator[None]:
+    """A template that fails on one PR must not stop the others."""
+    try:
+        yield
+    except ServicingError as error:
+        result.failures.append(Failure(str(error), number))

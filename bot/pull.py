@@ -1,0 +1,128 @@
+"""What GitHub says about a repository and its pull requests."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+GHOST = "ghost"  # GitHub's stand-in for a deleted account
+
+EventKind = Literal[
+    "comment", "labeled", "unlabeled", "retargeted", "ready", "drafted", "closed", "reopened",
+    "milestoned",
+]  # fmt: skip
+
+
+def same_name(one: str, other: str) -> bool:
+    """GitHub ignores letter case in logins, labels and status contexts."""
+    return one.casefold() == other.casefold()
+
+
+def is_app(login: str) -> bool:
+    return login.endswith("[bot]")
+
+
+@dataclass(frozen=True)
+class RepoInfo:
+    id: int
+    name: str
+    url: str
+    clone_url: str
+    default_branch: str
+    private: bool
+    archived: bool
+
+
+@dataclass(frozen=True)
+class Event:
+    """An entry in a PR's timeline."""
+
+    id: str
+    kind: EventKind
+    actor: str
+    at: datetime
+    text: str = ""  # a comment's body, or a label's name
+    editor: str | None = None
+    edited_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check run or a commit status."""
+
+    name: str
+    result: Literal["success", "pending", "failure"]
+    creator: str | None = None
+    description: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Push:
+    before: str
+    after: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    title: str
+    body: str
+    url: str
+    author: str
+    state: Literal["open", "merged", "closed"]
+    base: str
+    head: str
+    head_branch: str
+    head_repo: str | None
+    created_at: datetime
+    updated_at: datetime
+    closed_at: datetime | None = None
+    merged_at: datetime | None = None
+    merged_by: str | None = None
+    merge_commit: str | None = None
+    commit_count: int = 1
+    draft: bool = False
+    labels: tuple[str, ...] = ()
+    assignees: tuple[str, ...] = ()
+    milestone: str | None = None
+    approving_reviewers: tuple[str, ...] = ()
+    objecting_reviewers: tuple[str, ...] = ()
+    review_required: bool = False  # branch protection is waiting for a review
+    checks: tuple[Check, ...] = ()
+    required_checks: tuple[str, ...] = ()
+    base_locked: bool = False
+    timeline: tuple[Event, ...] = ()
+
+    @property
+    def owner(self) -> str:
+        return self.assignees[0] if self.assignees else self.author
+
+    def has_label(self, name: str) -> bool:
+        return any(same_name(label, name) for label in self.labels)
+
+    def events(self, *kinds: EventKind) -> list[Event]:
+        return [event for event in self.timeline if event.kind in kinds]
+
+    def last_label_event(self, name: str) -> Event | None:
+        events = self.events("labeled", "unlabeled")
+        return next((event for event in reversed(events) if same_name(event.text, name)), None)
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A PR as lists show it: enough to tell whether it concerns the bot."""
+
+    number: int
+    base: str
+    labels: tuple[str, ...]
+    merged_at: datetime | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """How far a list has been read."""
+
+    updated: datetime
+    etag: str | None = None

@@ -1,0 +1,1 @@
+"""The one read model, and what is made from it."""

@@ -1,0 +1,1 @@
+"""Decisions, one file each. Nothing here does I/O or reads the clock."""

@@ -1,0 +1,159 @@
+"""Which releases there are, and when each closes."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from dateutil import tz
+from dateutil.relativedelta import relativedelta, weekday
+
+from bot.config.calendar import ORDINALS, WEEKDAYS, Calendar, Lead, Override
+from bot.config.schema import Config, Line
+from bot.errors import ServicingError
+from bot.model import Release
+from bot.rules.lines import named
+
+# Months to look either side of an instant: beyond the longest lead and any likely run of skips.
+HORIZON = 18
+
+
+def releases(
+    calendar: Calendar, first: date, months: int, end_of_support: date | None = None
+) -> list[Release]:
+    """The releases of `months` months, from the month of `first`, in order of release."""
+    if first.year < 1900 or first.year + months // 12 > 9000:
+        raise ServicingError(f"{first.year} is outside the calendar, which covers 1900 to 9000")
+    starts = [first.replace(day=1) + relativedelta(months=step) for step in range(months)]
+    wanted = {f"{start:%Y-%m}" for start in starts}
+    found = [_monthly(calendar, day) for day in starts if f"{day:%Y-%m}" not in calendar.skip]
+    found += [release for release in _extras(calendar) if release.month in wanted]
+    supported = (r for r in found if not end_of_support or r.release_date <= end_of_support)
+    return sorted(supported, key=lambda release: (release.release_date, release.id))
+
+
+def around(line: Line, start: datetime, end: datetime | None = None) -> list[Release]:
+    """The line's releases from well before `start` to well after `end`, by code complete."""
+    if not line.calendar:
+        return []
+    months = max(((end or start) - start).days, 0) // 28 + 2 * HORIZON
+    first = start.date() - relativedelta(months=HORIZON)
+    found = releases(line.calendar, first, months, line.end_of_support)
+    return sorted(found, key=lambda release: release.code_complete)
+
+
+def chosen(
+    config: Config, repo: str | None, line: str | None
+) -> tuple[Calendar | None, date | None]:
+    """The calendar, and end of support, of a repository or a line; by default the common one."""
+    repos = [r for r in config.repos if not repo or r.name.casefold() == repo.casefold()]
+    if repo and not repos:
+        known = ", ".join(r.name for r in config.repos) or "none"
+        raise ServicingError(f"--repo: {repo} is not configured; the repositories are: {known}")
+    found: list[tuple[Calendar | None, date | None]]
+    if line:
+        found = [(own.calendar, own.end_of_support) for r in repos for own in named(line, r.lines)]
+        # Lines that are discovered on GitHub cannot have a calendar of their own.
+        found = found or [(r.calendar, None) for r in repos if not r.lines]
+        if not found:
+            known = ", ".join(sorted({own.version for r in repos for own in r.lines})) or "none"
+            raise ServicingError(f"--line: {line} is not configured; the lines are: {known}")
+    else:
+        found = [(r.calendar, None) for r in repos if repo or not config.calendar]
+    if any(other != found[0] for other in found):
+        raise ServicingError("several calendars fit; choose with --repo, or a branch for --line")
+    return found[0] if found else (config.calendar, None)
+
+
+def next_open(known: list[Release], at: datetime) -> Release | None:
+    """The release that a change merged at this instant makes."""
+    return next((release for release in known if at <= release.code_complete), None)
+
+
+def last_closed(known: list[Release], at: datetime) -> Release | None:
+    return next((release for release in reversed(known) if release.code_complete < at), None)
+
+
+def due(lead: Lead, release: Release) -> datetime:
+    """When a reminder falls due. Working days are Monday to Friday in the calendar's zone."""
+    local = release.local_code_complete
+    for _ in range(lead.working_days):
+        local -= timedelta(days=1)
+        while local.weekday() >= 5:
+            local -= timedelta(days=1)
+    return local.astimezone(UTC) - lead.span
+
+
+def impossibility(calendar: Calendar) -> str | None:
+    """The key that makes this calendar impossible, and what to do about it."""
+    for month in calendar.overrides:
+        if month in calendar.skip:
+            return f'overrides."{month}": this month is also in `skip`; remove one of them'
+    for name in calendar.extra:
+        if len(name) == 7 and name[4] == "-" and name.replace("-", "").isdigit():
+            return f'extra."{name}": a month names its regular release; choose another id'
+    for table, entries in (("overrides", calendar.overrides), ("extra", calendar.extra)):
+        for name, entry in entries.items():
+            if problem := _unclear_time(calendar, entry.code_complete):
+                return f'{table}."{name}".code_complete: {problem}'
+    for release in _extras(calendar):
+        if problem := _closes_too_late(release):
+            return f'extra."{release.id}": {problem}'
+    for month in calendar.overrides:
+        start = date.fromisoformat(f"{month}-01")
+        if problem := _closes_too_late(_monthly(calendar, start)):
+            return f'overrides."{month}": {problem}'
+        nearby = releases(calendar, start - relativedelta(months=HORIZON), 2 * HORIZON)
+        monthly = sorted((r for r in nearby if r.id == r.month), key=lambda r: r.id)
+        for one, other in pairwise(monthly):
+            crossed = (
+                one.code_complete >= other.code_complete or one.release_date >= other.release_date
+            )
+            if crossed and month in (one.id, other.id):
+                return (
+                    f'overrides."{month}": {one.id} would not close and ship before {other.id}; '
+                    "check the dates, or put one of the months in `skip`"
+                )
+    return None
+
+
+def _monthly(calendar: Calendar, start: date) -> Release:
+    month = f"{start:%Y-%m}"
+    override = calendar.overrides.get(month) or Override()
+    ordinal, day = calendar.release.split()
+    nth = weekday(WEEKDAYS.index(day), ORDINALS[ordinal])
+    usual = start + relativedelta(day=31 if ordinal == "last" else 1, weekday=nth)
+    ships = override.release_date or usual
+    closes = override.code_complete or ships - timedelta(days=calendar.code_complete_days_before)
+    by_person = override.code_complete is not None
+    return Release(month, month, _instant(calendar, closes), ships, calendar.timezone, by_person)
+
+
+def _extras(calendar: Calendar) -> Iterator[Release]:
+    for name, extra in calendar.extra.items():
+        closes, ships = _instant(calendar, extra.code_complete), extra.release_date
+        yield Release(name, f"{ships:%Y-%m}", closes, ships, calendar.timezone, True)
+
+
+def _instant(calendar: Calendar, when: datetime | date) -> datetime:
+    if not isinstance(when, datetime):
+        when = datetime.combine(when, calendar.code_complete_time)
+    return when.replace(tzinfo=when.tzinfo or ZoneInfo(calendar.timezone)).astimezone(UTC)
+
+
+def _unclear_time(calendar: Calendar, when: datetime | date | None) -> str | None:
+    if not isinstance(when, datetime) or when.tzinfo:
+        return None
+    local = when.replace(tzinfo=ZoneInfo(calendar.timezone))
+    if tz.datetime_exists(local) and not tz.datetime_ambiguous(local):
+        return None
+    return f"daylight saving skips or repeats {when} in {calendar.timezone}; add an offset"
+
+
+def _closes_too_late(release: Release) -> str | None:
+    if not release.is_out(release.code_complete):
+        return None
+    return (
+        f"code complete ({release.local_code_complete:%Y-%m-%d}) is after the release "
+        f"({release.release_date}); correct it, or set `release_date` too"
+    )

@@ -1,0 +1,91 @@
+"""Finds slash commands in a comment.
+
+/backport to 8.0 9.0        /backport cancel 8.0 too risky        /servicing approve
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from markdown_it import MarkdownIt
+
+MAX_COMMANDS = 20
+MAX_COMMAND_LENGTH = 1000
+
+_MARKDOWN = MarkdownIt("commonmark").disable(["link", "image", "emphasis"])
+_BACKPORT_VERBS = {"cancel", "help", "status"}
+_SPELLINGS = {
+    "approved": "approve",
+    "rejected": "reject",
+    "moreinfo": "more-info",
+    "more_info": "more-info",
+    "signoff": "sign-off",
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    family: Literal["backport", "servicing"]
+    verb: str  # "to" for a plain request
+    argument: str
+
+    @property
+    def text(self) -> str:
+        return f"/{self.family} {self.verb} {self.argument}".strip()
+
+
+def parse(body: str, aliases: Sequence[str] = ()) -> list[Command]:
+    """The commands that start a line of the comment's own text, each once, in order."""
+    spelled = (r"[^\S\n]+".join(map(re.escape, alias.split())) for alias in aliases)
+    start = re.compile(
+        rf"(?:(/servicing)|/backport|{'|'.join([*spelled, '(?!)'])})(?:[:,]|(?=\s|$))", re.I
+    )
+    body = re.sub("[\ufeff\u200b]", "", body)
+    if not start.search(body):
+        return []
+    found = []
+    for line in prose_lines(body):
+        if match := start.match(line):
+            words = line[match.end() :].split()
+            found.append(_servicing(words) if match[1] else _backport(words))
+    return list(dict.fromkeys(found))
+
+
+def prose_lines(body: str) -> Iterator[str]:
+    """Source lines that are not quoted, fenced, indented as code, or hidden in HTML."""
+    lines = re.split(r"\r\n?|\n", body)
+    quoted = 0
+    for token in _MARKDOWN.parse(body):
+        if token.type.startswith("blockquote"):
+            quoted += token.nesting
+        elif token.type == "inline" and token.map and not quoted:
+            literal = " ".join(
+                " ".join(child.content.split())
+                for child in token.children or ()
+                if child.type in ("code_inline", "html_inline")
+            )
+            for line in lines[token.map[0] : token.map[1]]:
+                # A code span or an HTML comment can run over several lines.
+                if line.strip() and " ".join(line.split()).strip("`") not in literal:
+                    yield line.strip()
+
+
+def words_of(argument: str) -> list[str]:
+    """An argument's words, without the punctuation and courtesies around them."""
+    words = (word.strip("`'\"“”‘’.!") for word in re.split(r"[\s,;]+", argument))  # noqa: RUF001
+    return [w for w in words if w.casefold() not in ("", "to", "and", "&", "please", "thanks")]
+
+
+def _backport(words: list[str]) -> Command:
+    first = words[0].casefold().strip("-:.") if words else ""
+    if first in _BACKPORT_VERBS:
+        return Command("backport", first, " ".join(words[1:]))
+    return Command("backport", "to", " ".join(words[1:] if first == "to" else words))
+
+
+def _servicing(words: list[str]) -> Command:
+    if [word.casefold() for word in words[:2]] in (["more", "info"], ["sign", "off"]):
+        words = ["-".join(words[:2]), *words[2:]]
+    verb = words[0].casefold().strip("-:.,!") if words else "help"
+    return Command("servicing", _SPELLINGS.get(verb, verb), " ".join(words[1:]))

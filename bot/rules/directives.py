@@ -1,0 +1,182 @@
+"""Carries out `/servicing` and the approval labels. Read afresh from the timeline on each pass,
+because these orders carry an approver's authority, which a marker cannot hold."""
+
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from bot.config.values import read_month
+from bot.facts import Case, Fix, Port, Rights, Thread
+from bot.model import Release
+from bot.rules import calendar, paths
+from bot.rules.orders import Order, Refusal, leading_lines, rights_for
+from bot.scene import Scene
+
+DECISIONS = ("consider", "approve", "reject", "more-info")
+WAIVABLE = (
+    "template", "review", "checks", "no-merge", "locked", "staging", "newer-line", "path-rule",
+    "markers", "deferred", "unsupported", "companion", "fix-reverted",
+)  # fmt: skip
+# An exception granted this close before a deadline is about that deadline, not the last one.
+IN_ADVANCE = timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Pin:
+    """An approver's choice of release."""
+
+    order: Order
+    release: Release
+    reason: str = ""
+
+    @property
+    def is_exception(self) -> bool:
+        return self.order.command.verb == "exception"
+
+
+@dataclass(frozen=True)
+class Directives:
+    """What stands for one PR to a line, after all the orders so far."""
+
+    decision: Order | None = None
+    reason: str = ""
+    tell_mode: bool = False
+    waivers: dict[str, tuple[str, str]] = field(default_factory=dict)  # kind: who and why
+    sign_offs: dict[str, str] = field(default_factory=dict)  # path rule: who
+    pin: Pin | None = None
+    reuse: bool = False
+    obeyed: tuple[Order, ...] = ()
+
+    @property
+    def verb(self) -> str | None:
+        return self.decision.command.verb if self.decision else None
+
+
+def ports_meant(scene: Scene, case: Case, thread: Thread, order: Order) -> list[Port]:
+    verb = order.command.verb
+    if not isinstance(thread, Port | Fix):
+        raise Refusal("not-a-fix", base=thread.pull.base)
+    lines = leading_lines(scene, order.command.argument)[0] if verb in DECISIONS else []
+    if isinstance(thread, Port) and all(line == thread.line for line in lines):
+        return [thread]
+    if not lines:
+        raise Refusal("name-the-lines" if verb in DECISIONS else "on-the-backport")
+    fixes = thread.sources if isinstance(thread, Port) else (thread.pull.number,)
+    found = {
+        port.pull.number: port
+        for line in lines
+        for fix in fixes
+        for port in case.ports_of(fix, line)
+        if port.pull.created_at <= order.at <= (port.pull.closed_at or order.at)
+    }
+    lacking = [line for line in lines if all(port.line != line for port in found.values())]
+    if not found or (lacking and order.command.argument.split()[0].casefold() != "all"):
+        raise Refusal("no-open-backport", choices=lacking)
+    return list(found.values())
+
+
+def obey(scene: Scene, thread: Thread, port: Port, order: Order, so_far: Directives) -> Directives:
+    verb, rights = order.command.verb, rights_for(order, thread)
+    if verb == "unlabel":
+        undone = order.command.argument == so_far.verb
+        return replace(so_far, decision=None) if undone else so_far
+    if order.event.editor:
+        raise Refusal("edited", editor=order.event.editor)
+    if verb in DECISIONS:
+        result = _decide(scene, port, order, rights, so_far)
+    elif verb in ("sign-off", "reuse"):
+        if not rights.writer and not (verb == "reuse" and order.by == port.pull.author):
+            raise Refusal("not-a-writer")
+        result = replace(so_far, reuse=True) if verb == "reuse" else _sign(scene, order, so_far)
+    elif not rights.approver:
+        raise Refusal("not-an-approver")
+    elif verb == "waive":
+        result = _waive(order, so_far)
+    else:
+        result = replace(so_far, pin=_pin(scene, port, order))
+    return replace(result, obeyed=(*so_far.obeyed, order))
+
+
+def _decide(
+    scene: Scene, port: Port, order: Order, rights: Rights, so_far: Directives
+) -> Directives:
+    """The latest decision stands, except that `consider` never undoes an approval."""
+    verb = order.command.verb
+    if not scene.config.approval:
+        raise Refusal("no-approvals")
+    if verb == "consider":
+        if not (rights.writer or rights.approver or order.by_label or order.by == port.pull.author):
+            raise Refusal("not-a-writer")
+        if so_far.verb == "approve":
+            return so_far
+        return replace(so_far, decision=order, reason="")
+    changed = port.inspection.diff.paths if port.inspection else ()
+    tell = (
+        verb == "approve" and rights.writer and paths.covers(scene.config.tell_mode_paths, changed)
+    )
+    # A recorded approval was checked when it was given, and outlasts the approver's tenure.
+    recorded = port.record is not None and port.record.act == order.key
+    if not (rights.approver or tell or recorded):
+        raise Refusal("not-an-approver")
+    reason = leading_lines(scene, order.command.argument)[1]
+    if verb == "reject" and not reason and not order.by_label:
+        raise Refusal("needs-a-reason", usage="/servicing reject REASON")
+    return replace(so_far, decision=order, reason=reason, tell_mode=not rights.approver)
+
+
+def _waive(order: Order, so_far: Directives) -> Directives:
+    kind, _, reason = order.command.argument.partition(" ")
+    kind = kind.casefold().strip("`:,").replace("_", "-")
+    if kind not in WAIVABLE:
+        raise Refusal("unknown-blocker", word=kind, choices=WAIVABLE)
+    if not reason:
+        raise Refusal("needs-a-reason", usage=f"/servicing waive {kind} REASON")
+    return replace(so_far, waivers=so_far.waivers | {kind: (order.by, reason)})
+
+
+def _sign(scene: Scene, order: Order, so_far: Directives) -> Directives:
+    names = [rule.name for rule in scene.config.path_rules]
+    said = order.command.argument.casefold().strip('`"')
+    meant = [name for name in names if said.startswith(name.casefold())]
+    if not meant and len(names) != 1:
+        raise Refusal("unknown-rule", choices=names)
+    return replace(so_far, sign_offs=so_far.sign_offs | {max(meant or names, key=len): order.by})
+
+
+def _pin(scene: Scene, port: Port, order: Order) -> Pin:
+    known = scene.releases(port.line, order.at)
+    if not known:
+        raise Refusal("no-calendar")
+    argument = order.command.argument.removeprefix("to ")
+    coming = [release for release in known if order.at <= release.code_complete]
+    if order.command.verb == "defer":
+        later = coming[1:]
+        chosen, reason = _named(later, argument) if argument else (next(iter(later), None), "")
+        if not chosen:
+            raise Refusal("unknown-release", choices=later[:4])
+        return Pin(order, chosen, reason)
+    closed = [r for r in known if r.code_complete < order.at and not r.is_out(order.at)]
+    chosen, reason = _named(known, argument)
+    if chosen and chosen not in closed + coming[:1]:
+        raise Refusal("unknown-release", choices=closed + coming[:1])
+    if not reason:
+        raise Refusal("needs-a-reason", usage="/servicing exception REASON")
+    near = [r for r in coming[:1] if r.code_complete - order.at < IN_ADVANCE]
+    last = calendar.last_closed(closed, order.at)
+    options = [*filter(None, [last]), *near] or coming[:1]
+    if not (chosen or options):
+        raise Refusal("unknown-release", choices=[])
+    return Pin(order, chosen or min(options, key=lambda r: abs(r.code_complete - order.at)), reason)
+
+
+def _named(known: list[Release], argument: str) -> tuple[Release | None, str]:
+    """The release that an argument starts with, such as `2024-03` or `March 2024`, and the rest."""
+    words = argument.split()
+    for length in (1, 2):
+        name = " ".join(words[:length]).strip("`,.:")
+        try:
+            name = read_month(name)
+        except ValueError:
+            name = name.casefold()
+        if release := next((r for r in known if r.id.casefold() == name), None):
+            return release, " ".join(words[length:])
+    return None, argument

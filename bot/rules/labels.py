@@ -1,0 +1,53 @@
+"""Keeps labels and milestones in step with a backport, without undoing what people chose."""
+
+from collections.abc import Iterator
+
+from bot.actions import Action, AddLabel, RemoveLabel, SetMilestone
+from bot.facts import Port
+from bot.pull import Pull
+from bot.rules.approval import Verdict
+from bot.rules.directives import Directives
+from bot.scene import Scene
+
+_SHOWN_AS = {"approved": "approve", "rejected": "reject", "more-info": "more-info"}
+
+
+def for_approval(
+    scene: Scene, pull: Pull, verdict: Verdict, directives: Directives
+) -> Iterator[Action]:
+    config, order = scene.config, directives.decision
+    shown = _SHOWN_AS.get(verdict.standing, "consider")
+    for verb, label in config.labels.decisions.items():
+        last = pull.last_label_event(label)
+        if verb != shown and pull.has_label(label):
+            if config.tidy_labels or (last and scene.is_me(last.actor)):
+                yield RemoveLabel(pull.number, label)
+        elif verb == shown and not pull.has_label(label) and verdict.standing != "exempt":
+            commanded = order and directives.verb == verb and not order.by_label
+            automatic = verb == "consider" and config.auto_consider and scene.is_me(pull.author)
+            removed = last and not scene.is_me(last.actor)
+            if commanded or (automatic and not removed):
+                yield AddLabel(pull.number, label)
+
+
+def for_pending(scene: Scene, fix: Pull, unfinished: bool) -> Iterator[Action]:
+    """This label is how a bot with no database finds requests of any age."""
+    label = scene.config.labels.pending
+    last = fix.last_label_event(label)
+    if last and not scene.is_me(last.actor):
+        return
+    if unfinished != fix.has_label(label):
+        yield (AddLabel if unfinished else RemoveLabel)(fix.number, label)
+
+
+def milestone(scene: Scene, port: Port) -> Iterator[Action]:
+    pull, tag = port.pull, port.landing.tag
+    changes = pull.events("milestoned")
+    chosen = not scene.is_me(changes[-1].actor) if changes else bool(pull.milestone)
+    placeholder = f"{port.line.version.removesuffix('.x')}.x"
+    # A placeholder is nobody's choice of release, whoever put it there.
+    if not scene.config.milestones or port.finished or (chosen and pull.milestone != placeholder):
+        return
+    title = tag.removeprefix("v") if tag else placeholder
+    if (pull.milestone or "").casefold() != title.casefold():
+        yield SetMilestone(pull.number, title)

@@ -1,0 +1,79 @@
+"""Which lines a repository has, and which of them a person means."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from fnmatch import fnmatchcase
+
+from bot.config.schema import Line, Repo
+from bot.errors import ServicingError
+
+
+def lines_of(repo: Repo, branches: Iterable[str]) -> tuple[Line, ...]:
+    """The configured lines or, with none, one for each staging branch. Oldest first."""
+    found = repo.lines or tuple(
+        Line(version=m[1], branch=f"release/{m[1]}", staging=m[0], calendar=repo.calendar)
+        for branch in branches
+        if (m := re.fullmatch(r"release/(.*[^/.])-staging", branch))
+    )
+    if not found:
+        raise ServicingError(
+            "no release/X-staging branch was found, and no line is configured. List each line "
+            'in a [[repos.lines]] table, such as version = "8.0" and branch = "release/8.0".'
+        )
+    return tuple(sorted(found, key=lambda line: (age(line.version), age(line.branch))))
+
+
+def age(version: str) -> tuple[tuple[int, str], ...]:
+    """Sorts 9.0 before 10.0."""
+    parts = re.findall(r"(\d{1,18})|([^\d.]+)", version)
+    return tuple((int(number), "") if number else (-1, word) for number, word in parts)
+
+
+def line_of(branch: str, lines: Sequence[Line]) -> Line | None:
+    return next((line for line in lines if branch in line.branches), None)
+
+
+def is_supported(line: Line, now: datetime) -> bool:
+    return not line.end_of_support or now.date() <= line.end_of_support
+
+
+def takes_every_fix(line: Line, now: datetime) -> bool:
+    return is_supported(line, now) and not line.security_only
+
+
+def named(word: str, lines: Sequence[Line]) -> list[Line]:
+    """The lines that a branch name or a version means. Several versions make it ambiguous."""
+    word = word.removeprefix("refs/heads/").removeprefix("origin/")
+    if exact := line_of(word, lines):
+        return [exact]
+    word = word.casefold()
+    version = re.sub(r"^v(?=\d)|\.x$", "", word)
+    for matches in (
+        lambda line: word in (branch.casefold() for branch in line.branches),
+        lambda line: line.version.casefold() in (word, version),
+        lambda line: word in (branch.casefold().rpartition("/")[2] for branch in line.branches),
+        lambda line: line.version.casefold().startswith(f"{version}."),
+    ):
+        if found := list(filter(matches, lines)):
+            return found
+    return []
+
+
+def request_label(line: Line, repo: Repo) -> str | None:
+    pattern = repo.labels.request
+    if line.label or not pattern:
+        return line.label
+    return pattern.replace("{version}", line.version).replace("{branch}", line.target)
+
+
+def release_tags(line: Line, tags: dict[str, str]) -> dict[str, str]:
+    """By default 8.0 ships as v8.0.* or 8.0.*, and 9.0.1xx as v9.0.1??."""
+    stem = re.sub(r"\.x$", "", line.version)
+    stem = stem.replace("x", "?") if stem.endswith("xx") else f"{stem}.*"
+    patterns = (f"v{stem}", stem) if line.tags is None else line.tags
+    return {
+        name: commit
+        for name, commit in tags.items()
+        if any(fnmatchcase(name, pattern) for pattern in patterns)
+    }

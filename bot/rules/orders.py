@@ -1,0 +1,144 @@
+"""Turns a PR's timeline into what people have asked for, by comment or by label."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from bot.config.schema import Line
+from bot.facts import Rights, Thread
+from bot.markers import has_marker
+from bot.pull import Event, Pull, is_app, same_name
+from bot.rules import commands
+from bot.rules.commands import Command
+from bot.rules.lines import named, request_label, takes_every_fix
+from bot.scene import Scene
+
+
+def digest(text: str, length: int = 10) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
+
+
+@dataclass(frozen=True)
+class Order:
+    number: int  # the PR that it was given on
+    event: Event
+    command: Command
+
+    @property
+    def key(self) -> str:
+        """Rewording a command makes it a new one; editing the text around it does not."""
+        return digest(f"{self.event.id} {self.command.text.casefold()}")
+
+    @property
+    def by(self) -> str:
+        return self.event.actor
+
+    @property
+    def at(self) -> datetime:
+        return self.event.edited_at or self.event.at
+
+    @property
+    def by_label(self) -> bool:
+        return self.event.kind != "comment"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Something to tell the person who gave an order. `templates/reply.md` words each reason."""
+
+    order: Order
+    reason: str
+    values: dict[str, Any] = field(default_factory=dict)
+    final: bool = True  # nothing of the order was carried out, or ever will be
+
+    @property
+    def key(self) -> str:
+        return f"{'answered' if self.final else 'partly'}:{self.order.key}"
+
+
+class Refusal(Exception):
+    def __init__(self, reason: str, **values: Any) -> None:
+        self.reason, self.values = reason, values
+
+
+def orders_on(scene: Scene, thread: Thread) -> list[Order]:
+    """In the order given, leaving out those that were answered for good."""
+    pull = thread.pull
+    found = (
+        Order(pull.number, event, command)
+        for event in pull.timeline
+        for command in _commands(scene, pull, event)
+    )
+    return [order for order in found if f"answered:{order.key}" not in thread.said]
+
+
+def rights_for(order: Order, thread: Thread) -> Rights:
+    return thread.rights.get(order.event.id, Rights())
+
+
+def vet(order: Order) -> None:
+    """Refuses an order whose text cannot be taken at its word."""
+    if order.command.verb == "too-much":
+        raise Refusal("too-much", count=commands.MAX_COMMANDS, length=commands.MAX_COMMAND_LENGTH)
+    if order.event.editor and not same_name(order.event.editor, order.by):
+        raise Refusal("edited", editor=order.event.editor)
+
+
+def resolve(scene: Scene, word: str) -> list[Line]:
+    """The lines that one word of a command means."""
+    if word.casefold() == "all":
+        return [line for line in scene.lines if takes_every_fix(line, scene.now)]
+    lines = named(word, scene.lines)
+    if len({line.version for line in lines}) > 1:
+        raise Refusal("ambiguous-target", word=word, choices=lines)
+    if not lines:
+        raise Refusal("unknown-target", word=word)
+    return lines
+
+
+def leading_lines(scene: Scene, argument: str) -> tuple[list[Line], str]:
+    """Splits `8.0 and 9.0 too risky` into its lines and the rest."""
+    lines: list[Line] = []
+    rest = argument
+    for match in re.finditer(r"[^\s,;]+", argument):
+        word = next(iter(commands.words_of(match[0].rstrip(":"))), "")
+        if not word:
+            continue
+        # "all" or a bare number starts many a sentence, so it counts only in first place.
+        vague = word.isdigit() or word.casefold() == "all"
+        certain = re.search(r"^v?\d+\.\d|^release/", word, re.I) or named(word, scene.lines)
+        if (vague and lines) or not (certain or word.casefold() == "all"):
+            break
+        lines += resolve(scene, word)
+        rest = argument[match.end() :]
+    return lines, rest.strip(" ,;:-")
+
+
+def _commands(scene: Scene, pull: Pull, event: Event) -> Iterator[Command]:
+    if event.kind == "comment":
+        yield from _typed(scene, event)
+    elif event.kind in ("labeled", "unlabeled") and not scene.is_me(event.actor):
+        added = event.kind == "labeled"
+        if scene.config.approval and scene.line_of(pull):
+            for verb, label in scene.config.labels.decisions.items():
+                if same_name(label, event.text):
+                    yield Command("servicing", *((verb, "") if added else ("unlabel", verb)))
+        if event.at >= scene.quiet_before and event == pull.last_label_event(event.text):
+            for line in scene.lines:
+                if same_name(request_label(line, scene.config) or "", event.text):
+                    yield Command("backport", "to" if added else "cancel", line.target)
+
+
+def _typed(scene: Scene, event: Event) -> list[Command]:
+    own = scene.is_me(event.actor) and (has_marker(event.text) or not scene.personal_account)
+    if own or is_app(event.actor) or event.at < scene.quiet_before:
+        return []
+    found = commands.parse(event.text, scene.aliases)
+    too_long = any(len(command.argument) > commands.MAX_COMMAND_LENGTH for command in found)
+    if too_long or len(found) > commands.MAX_COMMANDS:
+        return [Command("backport", "too-much", "")]
+    # `unlabel` stands for a label being removed, so it cannot be typed.
+    return [c if c.verb != "unlabel" else Command("servicing", "?", "unlabel") for c in found]

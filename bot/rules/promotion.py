@@ -1,0 +1,41 @@
+"""When a staging branch is offered to the branch that ships."""
+
+import re
+from collections.abc import Iterable
+
+from bot.config.schema import Line
+from bot.model import Release
+from bot.pull import Pull
+from bot.scene import Scene
+
+_PREFIX = "promote/"
+
+
+def branch_for(line: Line, release: Release) -> str:
+    return f"{_PREFIX}{line.branch}/{re.sub(r'[^A-Za-z0-9]+', '-', release.id)}"
+
+
+def is_promotion(scene: Scene, pull: Pull) -> bool:
+    return scene.is_me(pull.author) and pull.head_branch.startswith(_PREFIX)
+
+
+def pulls_for(scene: Scene, line: Line, release: Release, pulls: Iterable[Pull]) -> list[Pull]:
+    """A release's promotion PRs, newest first. A late exception can call for a second."""
+    branch = branch_for(line, release)
+    own = (pull for pull in pulls if is_promotion(scene, pull) and pull.head_branch == branch)
+    return sorted(own, key=lambda pull: -pull.number)
+
+
+def due(scene: Scene, pulls: list[Pull]) -> list[tuple[Line, Release]]:
+    """Releases that are closed but not out, and any whose promotion is still open."""
+    return [
+        (line, release)
+        for line in scene.lines
+        if scene.config.promotion and line.staging and {*line.branches} <= scene.branches.keys()
+        for release in scene.releases(line)
+        if (
+            scene.quiet_before <= release.code_complete < scene.now
+            and not release.is_out(scene.now)
+        )
+        or any(pull.state == "open" for pull in pulls_for(scene, line, release, pulls))
+    ]

@@ -1,0 +1,186 @@
+"""What still stands between an open backport and its merge, and who acts next."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+from bot.config.schema import PathRule
+from bot.facts import Case, Port
+from bot.markers import Ledger
+from bot.pull import Pull, same_name
+from bot.rules import calendar, paths, sections
+from bot.rules.approval import Verdict
+from bot.rules.directives import Directives
+from bot.rules.lines import age, is_supported, takes_every_fix
+from bot.scene import Scene
+
+APPROVERS, REVIEWERS, OPERATOR, CI = "approvers", "reviewers", "operator", "CI"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """A blocker before it is put into words by `templates/blocker.md`."""
+
+    kind: str
+    values: dict[str, Any] = field(default_factory=dict)
+    group: str | None = None  # who acts next, where that is not the backport's owner
+    waivable: bool = True  # not if GitHub itself would refuse the merge
+
+
+def obstacles(
+    scene: Scene,
+    case: Case,
+    port: Port,
+    verdict: Verdict | None,
+    directives: Directives,
+    ledgers: dict[int, Ledger],
+) -> list[Obstacle]:
+    found = [
+        *_content(scene, port),
+        *_paths(scene, port, directives),
+        *_other_lines(scene, case, port, ledgers),
+        *_checks(scene, port.pull),
+        *_review(scene, port.pull),
+        *_approval(scene, port, verdict, directives),
+        *_branch(scene, port, directives),
+    ]
+    return [o for o in found if not (o.waivable and o.kind in directives.waivers)]
+
+
+def is_adapted_draft(scene: Scene, pull: Pull) -> bool:
+    """The bot opens drafts for no other reason."""
+    return pull.draft and scene.is_me(pull.author) and not pull.events("ready", "drafted")
+
+
+def unanswered(scene: Scene, pull: Pull) -> list[str]:
+    required = scene.config.sections if scene.config.approval else ()
+    return [name for name, answer in sections.answers(pull.body, required).items() if not answer]
+
+
+def _content(scene: Scene, port: Port) -> Iterator[Obstacle]:
+    assert port.inspection
+    pull = port.pull
+    if pull.draft:
+        yield Obstacle("adapted" if is_adapted_draft(scene, pull) else "draft", waivable=False)
+    if marked := port.inspection.diff.conflict_markers:
+        yield Obstacle("markers", {"files": marked})
+    if not port.inspection.merges:
+        yield Obstacle("merge-conflict", {"branch": pull.base}, waivable=False)
+    if names := unanswered(scene, pull):
+        yield Obstacle("template", {"sections": names})
+    if pull.has_label(scene.config.labels.no_merge):
+        yield Obstacle("no-merge", {"label": scene.config.labels.no_merge})
+
+
+def _paths(scene: Scene, port: Port, directives: Directives) -> Iterator[Obstacle]:
+    assert port.inspection
+    for rule in scene.config.path_rules:
+        if rule.name in directives.sign_offs or (
+            rule.lines and port.line.version not in rule.lines
+        ):
+            continue
+        lacking = [
+            f"{folder}{path}"
+            for folder, changed in _folders(rule, port.inspection.diff.paths).items()
+            if not paths.matching(rule.needs, changed)
+            for path in paths.matching(rule.touching, changed)
+        ]
+        if lacking:
+            yield Obstacle("path-rule", {"rule": rule, "files": lacking})
+
+
+def _folders(rule: PathRule, changed: tuple[str, ...]) -> dict[str, list[str]]:
+    """With `within`, each matching folder has to satisfy the rule by itself."""
+    pattern = rule.within.strip("/").split("/") if rule.within else []
+    folders: dict[str, list[str]] = {}
+    for path in changed:
+        *head, tail = path.split("/", len(pattern))
+        if len(head) == len(pattern) and all(map(fnmatchcase, head, pattern)):
+            folders.setdefault("".join(f"{part}/" for part in head), []).append(tail)
+    return folders
+
+
+def _other_lines(
+    scene: Scene, case: Case, port: Port, ledgers: dict[int, Ledger]
+) -> Iterator[Obstacle]:
+    """Somebody who upgrades must not lose a fix that they had."""
+    for number in port.sources if scene.config.newer_lines_first else ():
+        presence, requests = case.fixes[number].presence, ledgers[number].requests
+        lacking = [
+            line
+            for line in scene.lines
+            if age(line.version) > age(port.line.version)
+            and takes_every_fix(line, scene.now)
+            and line.branch in presence
+            and not presence[line.branch]
+            and not (line.branch in requests and requests[line.branch].cancelled)
+        ]
+        if lacking:
+            yield Obstacle("newer-line", {"fix": number, "lines": lacking})
+
+
+def _checks(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
+    """Where no check is named as required, every one that has reported counts."""
+    protected = [name for name in pull.required_checks if not same_name(name, scene.config.gate)]
+    reported = [check for check in pull.checks if not same_name(check.name, scene.config.gate)]
+    required = scene.config.required_checks
+    if required is None:
+        required = tuple(protected or (check.name for check in reported))
+    failing, pending = [], []
+    for name in dict.fromkeys([*required, *protected]):
+        results = {check.result for check in reported if same_name(check.name, name)}
+        if "failure" in results:
+            failing.append(name)
+        elif results != {"success"} and not same_name(name, scene.config.gate):
+            pending.append(name)
+    if failing or pending:
+        ours = not {*failing, *pending} & set(protected)
+        values = {"failing": failing, "pending": pending}
+        yield Obstacle("checks", values, None if failing else CI, ours)
+
+
+def _review(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
+    needed = scene.config.required_reviews - len(pull.approving_reviewers)
+    if pull.objecting_reviewers or needed > 0 or pull.review_required:
+        values = {"objectors": pull.objecting_reviewers, "needed": max(needed, 1)}
+        group = None if pull.objecting_reviewers else REVIEWERS
+        yield Obstacle("review", values, group, not pull.review_required)
+
+
+def _approval(
+    scene: Scene, port: Port, verdict: Verdict | None, directives: Directives
+) -> Iterator[Obstacle]:
+    if verdict and not verdict.passes:
+        values = {
+            "standing": verdict.standing,
+            "by": directives.decision.by if directives.decision else None,
+            "reason": directives.reason,
+            "labelled": port.pull.has_label(scene.config.labels.approved),
+        }
+        owners_turn = verdict.standing in ("none", "more-info") and not values["labelled"]
+        yield Obstacle("approval", values, None if owners_turn else APPROVERS, waivable=False)
+
+
+def _branch(scene: Scene, port: Port, directives: Directives) -> Iterator[Obstacle]:
+    pull, line, pin = port.pull, port.line, directives.pin
+    known = scene.releases(line)
+    if pull.base != line.target:
+        yield Obstacle("staging", {"branch": line.target})
+    if not is_supported(line, scene.now):
+        yield Obstacle("unsupported", {"line": line}, APPROVERS)
+    closed = calendar.last_closed(known, scene.now)
+    branded = scene.branded.get(pull.base)
+    awaits_branding = (
+        line.locks
+        and closed is not None
+        and not (branded and branded > closed.code_complete)
+        and not (pin and pin.is_exception and pin.release == closed)
+    )
+    if pull.base_locked or awaits_branding or pull.has_label(scene.config.labels.locked):
+        values = {"branch": pull.base, "branding": awaits_branding}
+        yield Obstacle("locked", values, APPROVERS, not pull.base_locked)
+    if pin and not pin.is_exception:
+        before = calendar.last_closed(known, pin.release.code_complete)
+        if before and scene.now <= before.code_complete:
+            yield Obstacle("deferred", {"release": pin.release, "after": before}, APPROVERS)

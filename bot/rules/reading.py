@@ -1,0 +1,122 @@
+"""Goes through a case's orders, oldest first, and finds what now stands."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from bot.config.schema import Line
+from bot.facts import Case, Cut, Thread
+from bot.markers import Ledger
+from bot.model import Failure, Release
+from bot.pull import Pull
+from bot.rules import directives, requests
+from bot.rules.directives import Directives
+from bot.rules.orders import Order, Refusal, Reply, orders_on, vet
+from bot.scene import Scene
+
+SERVICING_VERBS = (*directives.DECISIONS, "waive", "sign-off", "reuse", "exception", "defer")
+
+
+@dataclass
+class Reading:
+    ledgers: dict[int, Ledger]
+    directives: dict[int, Directives] = field(default_factory=lambda: defaultdict(Directives))
+    replies: list[Reply] = field(default_factory=list)
+    fresh: dict[int, list[Order]] = field(default_factory=lambda: defaultdict(list))  # by ledger
+
+    def handle(self, number: int, order: Order) -> None:
+        ledger = self.ledgers[number]
+        if order.key not in ledger.handled:
+            self.ledgers[number] = replace(ledger, handled=(*ledger.handled, order.key))
+            self.fresh[number].append(order)
+
+
+@dataclass
+class Facts:
+    """All that one look at a repository found."""
+
+    scene: Scene
+    cases: list[tuple[Case, Reading]] = field(default_factory=list)
+    cuts: list[tuple[Line, Release, Cut]] = field(default_factory=list)
+    unknown: list[Pull] = field(default_factory=list)  # in cases that could not be observed
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def pulls(self) -> list[Pull]:
+        return [thread.pull for case, _ in self.cases for thread in case.threads]
+
+
+def needing_rights(scene: Scene, thread: Thread) -> list[Order]:
+    """The orders whose outcome depends on who gave them."""
+    return [
+        order
+        for order in orders_on(scene, thread)
+        if order.command.verb not in ("help", "status", "unlabel")
+        and not _is_history(thread, order)
+    ]
+
+
+def read(scene: Scene, case: Case) -> Reading:
+    reading = Reading({thread.pull.number: thread.ledger for thread in case.threads})
+    given = [(order, thread) for thread in case.threads for order in orders_on(scene, thread)]
+    handled = {key for thread in case.threads for key in thread.ledger.handled}
+    for order, thread in sorted(given, key=lambda pair: pair[0].event.at):
+        try:
+            if order.command.family == "servicing":
+                _servicing(scene, case, thread, order, reading)
+            else:
+                _backport(scene, case, thread, order, reading)
+        except Refusal as refusal:
+            # An order that was accepted once, and has lapsed since, is not worth a comment.
+            if order.key not in handled and _deserves_reply(scene, thread, order):
+                reading.replies.append(Reply(order, refusal.reason, refusal.values))
+    return reading
+
+
+def _backport(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
+    if order.command.verb in ("help", "status"):
+        raise Refusal(order.command.verb)
+    vet(order)
+    for fix in requests.fixes_meant(case, thread):
+        number = fix.pull.number
+        ledger = reading.ledgers[number]
+        if order.key in ledger.handled:
+            continue
+        changed, replies = requests.obey(scene, case, thread, order, fix, ledger.requests)
+        reading.replies += [reply for reply in replies if reply not in reading.replies]
+        if changed:
+            reading.ledgers[number] = replace(ledger, requests=ledger.requests | changed)
+            reading.handle(number, order)
+
+
+def _servicing(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
+    verb = order.command.verb
+    if verb in ("help", "status"):
+        raise Refusal(verb)
+    if verb not in (*SERVICING_VERBS, "unlabel"):
+        raise Refusal("unknown-command", choices=SERVICING_VERBS)
+    if _is_history(thread, order):
+        return
+    # All of the PRs, or none: a refusal on one must not leave the order standing on another.
+    reading.directives |= {
+        port.pull.number: directives.obey(
+            scene, thread, port, order, reading.directives[port.pull.number]
+        )
+        for port in directives.ports_meant(scene, case, thread, order)
+    }
+    if verb == "reuse" and order.key in thread.ledger.handled:
+        number = thread.pull.number
+        reading.directives[number] = replace(reading.directives[number], reuse=False)
+    if not order.by_label:
+        reading.handle(thread.pull.number, order)
+
+
+def _is_history(thread: Thread, order: Order) -> bool:
+    """Labels on a PR that has ended decide nothing, so nobody's rights are looked up for them."""
+    return order.by_label and order.command.family == "servicing" and thread.pull.state != "open"
+
+
+def _deserves_reply(scene: Scene, thread: Thread, order: Order) -> bool:
+    if not order.by_label:
+        return True
+    standing = order.event.kind == "labeled" and thread.pull.has_label(order.event.text)
+    return standing and order.at >= scene.quiet_before

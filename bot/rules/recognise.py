@@ -1,0 +1,116 @@
+"""Reads what a PR to a line is: whose backport, or only housekeeping."""
+
+import re
+from dataclasses import dataclass
+
+from bot.markers import carried_fixes
+from bot.pull import Pull
+from bot.rules.commands import prose_lines
+
+MAX_SOURCES = 30
+
+_HOUSEKEEPING = re.compile(
+    r"""(revert\s+")*(\[[^\]]*\]:?\s*)*(
+        update\s+dependencies\s+from\b
+      | .*\bsource\s+code\s+updates\b
+      | (update|bump)\s+(the\s+)?branding\b
+      | merge\s+(branch\s+)?(?!\#)\S+\s+(=>|into)\s+\S*[\d/]
+      | merg(e|ing)\s+internal\s+(commits|changes)\b
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Head branches of this bot and of other tools. B stands for the PR's own base.
+_HEADS = (
+    r"backport/pr-(\d+)-to-B(?:-\d+)?",
+    r"backport-(\d+)-to-B",
+    r"cherry-pick-(\d+)-to-B",
+    r"mergify/bp/B/pr-(\d+)",
+    r"patchback/backports/B/[0-9a-f]+/pr-(\d+)",
+    r"backport/B/(pr-\d+(?:_pr-\d+)*)",
+)
+_COMMIT_HEADS = (
+    r"backport-([0-9a-f]{7,40})-B",
+    r"backport/B/commit-([0-9a-f]{7,40})",
+    r"backport-[\w-]+-([0-9a-f]{8})-B",
+    r"[\w-]+-backport-([0-9a-f]{8})",
+)
+_REFERENCE = r"(?:https?://[^\s/]+/([\w.-]+/[\w.-]+)/pull/|([\w.-]+/[\w.-]+)?\#|\bGH-)(\d{1,9})\b"
+_CLAIM = re.compile(
+    rf"""\b(?:back[-\s]?port(?:s|ed|ing)?|cherry[-\s]?pick(?:s|ed)?|ports?|analog(?:ue)?|bp|main\s+PR)
+    (?:\s+(?:of|for|from|the|pull\s+requests?|PRs?))*[\s:]*
+    (?P<list>(?:\[?{_REFERENCE}(?:\]\(\S+\))?(?:\s|,|&|\+|and\b)*){{1,{MAX_SOURCES}}})""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_TITLE = re.compile(
+    r"\[PR \#(\d{1,9})/\w+ backport\]|\bmerge \#(\d{1,9}) into\b|\((?:GH-|\#)(\d{1,9})\)\s*$",
+    re.IGNORECASE,
+)
+_TRAILER = re.compile(r"cherry[- ]picked from commit ([0-9a-f]{7,40})\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Citation:
+    """What a PR says that it carries. Nothing here has been checked yet."""
+
+    numbers: tuple[int, ...] = ()
+    commits: tuple[str, ...] = ()
+
+
+def is_housekeeping(pull: Pull) -> bool:
+    """By its title alone, which is enough to leave it out of lists but never opens the gate."""
+    return bool(_HOUSEKEEPING.match(pull.title)) and not _in_head(pull, _HEADS)
+
+
+def is_branding(pull: Pull) -> bool:
+    title = pull.title.casefold()
+    return is_housekeeping(pull) and "branding" in title and not title.startswith("revert")
+
+
+def is_revert(pull: Pull) -> bool:
+    return bool(re.match(r"(\[[^\]]*\]\s*)*revert\s+\"", pull.title, re.IGNORECASE))
+
+
+def cited(pull: Pull, repo: str) -> Citation:
+    """The most reliable claim wins, since copied descriptions hold old references."""
+    if head := _in_head(pull, _HEADS):
+        return _numbers(pull, [*map(int, re.findall(r"\d+", head)), *carried_fixes(pull.body)])
+    if is_housekeeping(pull) or is_revert(pull):
+        return Citation()
+    prose = "\n".join(prose_lines(pull.body))
+    in_title = [int(next(filter(None, groups))) for groups in _TITLE.findall(pull.title)]
+    for numbers in (_claimed(prose, repo) + _claimed(pull.title, repo), in_title):
+        if (citation := _numbers(pull, numbers)).numbers:
+            return citation
+    commits = [
+        *filter(None, [_in_head(pull, _COMMIT_HEADS)]),
+        *re.findall(r"^Backport ([0-9a-f]{40})$", pull.title),
+        *trailers(pull.body),
+    ]
+    return Citation(commits=tuple(dict.fromkeys(commits))[:MAX_SOURCES])
+
+
+def trailers(text: str) -> list[str]:
+    return _TRAILER.findall(text)
+
+
+def _numbers(pull: Pull, numbers: list[int]) -> Citation:
+    others = (number for number in numbers if number != pull.number and 0 < number < 2**31)
+    return Citation(tuple(dict.fromkeys(others))[:MAX_SOURCES])
+
+
+def _in_head(pull: Pull, patterns: tuple[str, ...]) -> str | None:
+    # A retargeted PR keeps its old branch name, so any base is tried after the real one.
+    for base in (re.escape(pull.base), ".+"):
+        for pattern in patterns:
+            if match := re.fullmatch(pattern.replace("B", base), pull.head_branch):
+                return match[1]
+    return None
+
+
+def _claimed(text: str, repo: str) -> list[int]:
+    return [
+        int(number)
+        for claim in _CLAIM.finditer(re.sub(r"\n[-*] ", " ", text))
+        for linked, named, number in re.findall(_REFERENCE, claim["list"], re.I | re.X)
+        if (linked or named or repo).casefold() == repo.casefold()
+    ]

@@ -1,0 +1,52 @@
+"""Approval records, as the gate's status carries them in its link.
+
+    https://github.com/acme/runtime/pull/7#servicing-1=7,valid,approver,rm,1705363200,...
+
+A status names its creator and can be neither edited nor deleted, so unlike a marker it can
+vouch for an approval after the database is lost.
+"""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from urllib.parse import quote, unquote
+
+from pydantic import TypeAdapter
+
+from bot.errors import ServicingError
+from bot.facts import Record
+from bot.pull import Check, same_name
+from bot.scene import Scene
+
+FORMAT = 1
+_PREFIX = "#servicing-"
+_RECORD = TypeAdapter(Record)
+
+
+def link(url: str, records: dict[int, Record], head: str) -> str:
+    entries = (
+        f"{number},{r.state},{r.basis},{quote(r.by)},{int(r.at.timestamp())},{r.act},{r.base},"
+        f"{r.fingerprint},{'' if r.head == head else r.head}"
+        for number, r in sorted(records.items())
+    )
+    return f"{url}{_PREFIX}{FORMAT}={';'.join(entries)}" if records else url
+
+
+def published(scene: Scene, statuses: Iterable[Check], number: int, head: str) -> list[Record]:
+    """The records about one PR among a commit's statuses. Only the bot's own are believed."""
+    found = []
+    for status in statuses:
+        version, _, entries = status.url.partition(_PREFIX)[2].partition("=")
+        if not (
+            entries and scene.is_me(status.creator) and same_name(status.name, scene.config.gate)
+        ):
+            continue
+        if version != str(FORMAT):
+            raise ServicingError(f"its approval is recorded in format {version}; upgrade the bot")
+        for entry in entries.split(";"):
+            pr, state, basis, by, at, act, base, fingerprint, approved = entry.split(",")
+            if int(pr) == number:
+                fields = {"act": act, "by": unquote(by), "base": base, "head": approved or head}
+                rest = {"fingerprint": fingerprint, "basis": basis, "state": state}
+                when = {"at": datetime.fromtimestamp(int(at), UTC)}
+                found.append(_RECORD.validate_python({**fields, **rest, **when}))
+    return found

@@ -1,0 +1,149 @@
+"""Carries out `/backport`: each order becomes an entry in its fix's ledger."""
+
+import re
+from dataclasses import replace
+
+from bot.config.schema import Line
+from bot.facts import Case, Fix, Port, Thread
+from bot.markers import Request
+from bot.rules.commands import words_of
+from bot.rules.lines import is_supported, named
+from bot.rules.orders import Order, Refusal, Reply, leading_lines, resolve, rights_for
+from bot.scene import Scene
+
+MAX_TOGETHER = 20
+
+
+def fixes_meant(case: Case, thread: Thread) -> list[Fix]:
+    """A command on a backport PR applies to the fixes that it carries."""
+    if isinstance(thread, Fix):
+        return [thread]
+    if not isinstance(thread, Port):
+        raise Refusal("not-a-fix", base=thread.pull.base)
+    if not thread.sources:
+        raise Refusal("no-source")
+    return [case.fixes[number] for number in thread.sources]
+
+
+def obey(
+    scene: Scene, case: Case, thread: Thread, order: Order, fix: Fix, ledger: dict[str, Request]
+) -> tuple[dict[str, Request], list[Reply]]:
+    """The requests that an order adds or replaces, and what to say about the parts left out."""
+    if not rights_for(order, thread).writer:
+        raise Refusal("not-a-writer")
+    act = _cancel if order.command.verb == "cancel" else _ask
+    requests, refusals = act(scene, case, thread, order, fix, ledger)
+    current = {
+        branch: request
+        for branch, request in requests.items()
+        if branch not in ledger or ledger[branch].at <= request.at
+    }
+    return current, [Reply(order, r.reason, r.values, final=not requests) for r in refusals]
+
+
+def _ask(
+    scene: Scene, case: Case, thread: Thread, order: Order, fix: Fix, ledger: dict[str, Request]
+) -> tuple[dict[str, Request], list[Refusal]]:
+    targets, together, insist = _read_request(scene, order.command.argument)
+    if fix.pull.state == "closed":
+        raise Refusal("fix-closed", fix=fix.pull.number)
+    requests, refusals = {}, []
+    for word in targets:
+        try:
+            lines = resolve(scene, word)
+            if not lines:
+                raise Refusal("no-supported-line")
+        except Refusal as refusal:
+            refusals.append(refusal)
+            continue
+        for line in lines:
+            ports = case.ports_of(fix.pull.number, line)
+            if not is_supported(line, scene.now):
+                refusals.append(Refusal("unsupported", line=line))
+            elif not _answered_before_import(scene, order, ports):
+                requests[line.branch] = Request(
+                    key=order.key,
+                    by=order.by,
+                    at=order.at,
+                    by_label=order.by_label,
+                    redirected=bool(line.staging)
+                    and word.casefold().endswith(line.branch.casefold()),
+                    insist=insist,
+                    together=together,
+                    refresh=any(p.pull.state == "open" for p in ports),
+                    replaces=tuple(p.pull.number for p in ports if _ended_by(p, order)),
+                )
+    return requests, refusals
+
+
+def _cancel(
+    scene: Scene, case: Case, thread: Thread, order: Order, fix: Fix, ledger: dict[str, Request]
+) -> tuple[dict[str, Request], list[Refusal]]:
+    lines, reason = leading_lines(scene, order.command.argument)
+    if not lines and isinstance(thread, Port):
+        lines = [thread.line]
+    if not lines:
+        raise Refusal("no-target")
+    requests, refusals = {}, []
+    for line in lines:
+        port = case.live_port(fix.pull.number, line)
+        if order.by_label:
+            # Removing the label takes back only what the label asked for, and closes nothing.
+            if port or line.branch not in ledger or not ledger[line.branch].by_label:
+                continue
+        elif port and port.pull.state == "merged":
+            refusals.append(Refusal("already-merged", pr=port.pull.number))
+            continue
+        elif port and not is_untouched(scene, port):
+            refusals.append(Refusal("not-mine-to-close", pr=port.pull.number))
+        requests[line.branch] = Request(
+            order.key, order.by, order.at, cancelled=True, reason=reason[:200]
+        )
+    return requests, refusals
+
+
+def is_untouched(scene: Scene, port: Port) -> bool:
+    """An open PR that the bot made, with no commit from anybody else."""
+    return scene.is_me(port.pull.author) and bool(port.inspection and port.inspection.only_bot)
+
+
+def wants_a_port(case: Case, fix: int, line: Line, request: Request) -> bool:
+    """A PR that was closed after the request is somebody's "no", until they ask again."""
+    return not request.cancelled and all(
+        port.finished and port.pull.number in request.replaces for port in case.ports_of(fix, line)
+    )
+
+
+def settled(request: Request, refreshed: bool, told: bool) -> Request:
+    return replace(request, refresh=request.refresh and not refreshed, told=request.told or told)
+
+
+def _read_request(scene: Scene, argument: str) -> tuple[list[str], tuple[str, ...], bool]:
+    """`8.0 9.0 with 1a2b3c4 #12 anyway`: targets, what to carry along, and whether to insist."""
+    words = words_of(argument)
+    folded = [word.casefold() for word in words]
+    insist = "anyway" in folded
+    split = folded.index("with") if "with" in folded else len(words)
+    targets = [word for word in words[:split] if word.casefold() != "anyway"]
+    together = tuple(word for word in folded[split + 1 :] if word != "anyway")
+    if not targets:
+        raise Refusal("no-target")
+    # Guessing past "all except 6.0" or "8.0 not 9.0" would open the very PR that was ruled out.
+    for word in targets if len(targets) > 1 else ():
+        if not (re.search(r"[\d/]", word) or word.casefold() == "all" or named(word, scene.lines)):
+            raise Refusal("stray-word", word=word)
+    valid = all(re.fullmatch(r"[0-9a-f]{7,40}|#[1-9]\d{0,8}", word) for word in together)
+    if not valid or len(together) > MAX_TOGETHER or (split < len(words) and not together):
+        raise Refusal("bad-with", limit=MAX_TOGETHER)
+    return list(dict.fromkeys(targets)), together, insist
+
+
+def _ended_by(port: Port, order: Order) -> bool:
+    return port.finished and (port.pull.closed_at or order.at) <= order.at
+
+
+def _answered_before_import(scene: Scene, order: Order, ports: list[Port]) -> bool:
+    """Another tool, or a person, dealt with it before the bot arrived."""
+    return order.at <= scene.since and any(
+        not scene.is_me(port.pull.author) and not _ended_by(port, order) for port in ports
+    )

@@ -1,0 +1,150 @@
+"""Runs passes over the configured repositories."""
+
+import fcntl
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Self
+
+from bot import markers
+from bot.clock import Clock, system_clock
+from bot.config.schema import Config, Repo
+from bot.errors import ServicingError
+from bot.git.mirror import Mirror
+from bot.git.repository import Identity
+from bot.github.account import Account
+from bot.github.client import Client, read_repo
+from bot.github.transport import RateLimited
+from bot.memory import RepoState
+from bot.model import Failure
+from bot.observe.observer import Observer
+from bot.observe.sources import Sources
+from bot.reconcile import Outcome, reconcile
+from bot.rules.lines import lines_of
+from bot.scene import Scene
+from bot.store.store import Store
+from bot.wording import Wording
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    """Not for use by several threads at once, because PyGithub is not."""
+
+    def __init__(
+        self, config: Config, environ: Mapping[str, str], clock: Clock = system_clock
+    ) -> None:
+        self.config, self.clock = config, clock
+        self.wording = Wording(config.templates)
+        self.account = Account(config.github, environ, clock)
+        self.store = Store(config)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.account.close()
+        self.store.__exit__(*details)
+
+    @cached_property
+    def me(self) -> str:
+        stored = json.loads(self.store.note("login") or "null")
+        identity = self.account.identify(stored and tuple(stored))
+        if list(identity) != stored:
+            self.store.set_note("login", json.dumps(identity))
+        return identity[0]
+
+    def run(self, dry_run: bool = False) -> list[Outcome]:
+        return [self.service(repo, dry_run) for repo in self.config.repos]
+
+    def service(self, repo: Repo, dry_run: bool = False) -> Outcome:
+        """One pass over one repository. Its failures stay with it."""
+        outcome, state = Outcome(repo.name), None
+        try:
+            with self._exclusive(repo):
+                state = self._state(repo)
+                self._pass(repo, state, outcome, dry_run)
+        except (ServicingError, RateLimited) as error:
+            outcome.failures.append(Failure(str(error)))
+        except Exception as error:
+            log.exception("unexpected failure in %s", repo.name)
+            outcome.failures.append(Failure(f"unexpected {type(error).__name__}; see the log"))
+        if not dry_run:
+            repo_id = state.info.id if state else None
+            self.store.finish_pass(
+                repo.name, repo_id, self.clock(), outcome.refreshed, outcome.failures
+            )
+        return outcome
+
+    def describe(self, outcome: Outcome, dry_run: bool = False) -> str:
+        values = {"outcome": outcome, "dry_run": dry_run}
+        return self.wording.render("pass.txt", **values, kind_of=lambda a: type(a).__name__)
+
+    def _state(self, repo: Repo) -> RepoState:
+        """Kept by id, so that it follows a renamed repository and not a reused name."""
+        _ = self.me  # bad credentials are best explained there
+        last = self.store.last_passes(repo.name).get(repo.name.casefold())
+        known = (last.state.info, last.state.etag) if last and last.state else None
+        info, etag = read_repo(self.account.transport(repo.name), repo.name, known)
+        state = self.store.state(info.id) or RepoState(info)
+        state.info, state.etag = info, etag
+        return state
+
+    def _pass(self, repo: Repo, state: RepoState, outcome: Outcome, dry_run: bool) -> None:
+        info = state.info
+        if info.archived and repo.mode == "active":
+            repo = repo.model_copy(update={"mode": "observe"})
+            archived = [Failure("it is archived, so the bot only observes; unarchive or remove it")]
+        else:
+            archived = []
+        github = Client(self.account.transport(repo.name), info.name)
+        committer = Identity("servicing-bot", f"{self.me}@users.noreply.github.com")
+        path = self.config.data_dir / "mirrors" / f"{info.id}.git"
+        with Mirror(path, info.clone_url, github.token) as mirror:
+            sources = Sources(github, mirror, self.store, state, committer)
+            refs = mirror.remote_refs()
+            scene = Scene(
+                config=repo,
+                repo=info,
+                lines=lines_of(repo, refs.branches),
+                branches=refs.branches,
+                tags=refs.tags,
+                me=self.me,
+                now=self.clock(),
+                since=self._since(github, repo, state),
+                personal_account=self.config.github.personal_account,
+            )
+            try:
+                reconcile(Observer(sources, scene, self.clock), self.wording, outcome, dry_run)
+            except Exception:
+                if not dry_run:  # what was read so far need not be read again
+                    self.store.save(state, sources.tracked)
+                raise
+        outcome.failures += archived + [
+            Failure("the branch does not exist; correct the line", branch=line.target)
+            for line in repo.lines
+            if line.target not in refs.branches
+        ]
+
+    def _since(self, github: Client, repo: Repo, state: RepoState) -> datetime:
+        """When the first import was. Until the bot may write, that is always now."""
+        now = self.clock().replace(microsecond=0)
+        if not state.since and not state.imported:
+            recorded = markers.read_since(github.label_description(repo.labels.pending) or "")
+            if recorded:
+                state.since, state.recorded, state.imported = min(recorded, now), True, True
+        if not state.since and repo.mode == "active":
+            state.since = now
+        return state.since or now
+
+    @contextmanager
+    def _exclusive(self, repo: Repo) -> Iterator[None]:
+        """Overlapping runs take turns, and the later one finds the work done."""
+        locks = self.config.data_dir / "locks"
+        locks.mkdir(exist_ok=True)
+        with (locks / repo.name.casefold().replace("/", "+")).open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield

@@ -1,0 +1,1 @@
+"""The database: cursors, caches and history. GitHub stays the source of truth."""

@@ -1,0 +1,205 @@
+"""A repository in the sandbox, its people, a clock and the real bot."""
+
+import shutil
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from bot.config.load import load
+from bot.report.board import load_board
+from bot.runner import Runner
+from bot.sandbox.people import Person
+from bot.store.store import Store
+
+REPO = "acme/runtime"
+STAGING_8, STAGING_9 = "release/8.0-staging", "release/9.0-staging"
+ROLES = {
+    "bot": "write",
+    "author": "write",
+    "dev": "write",
+    "reviewer": "write",
+    "rm": "maintain",
+    "admin": "admin",
+    "triager": "triage",
+    "visitor": "read",
+}
+ANSWERS = """
+## Customer Impact
+Debuggers show the wrong line.
+## Regression
+No.
+## Testing
+A new test.
+## Risk
+Low.
+"""
+
+
+def text(name, changes=None):
+    """Twenty numbered lines, with some replaced."""
+    return "".join(f"{(changes or {}).get(n, f'{name} line {n}')}\n" for n in range(1, 21))
+
+
+class Clock:
+    """Starts on a Wednesday; code complete for 2024-02 is Monday 15 January at 16:00 Pacific."""
+
+    def __init__(self):
+        self.now = datetime(2024, 1, 3, 17, tzinfo=UTC)
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, **span):
+        self.now += timedelta(**span)
+
+    def set(self, instant):
+        self.now = datetime.fromisoformat(instant).astimezone(UTC)
+
+
+class World:
+    def __init__(self, box, url, directory, clock, repo=REPO):
+        self.box, self.url, self.dir, self.clock, self.repo = box, url, directory, clock, repo
+        self.environ = {"GITHUB_TOKEN": "bot"}
+        self.me = "bot"
+        self.config_file = directory / "servicing.toml"
+        self._names = count(1)
+        for login in ROLES:
+            setattr(self, login, self.person(login, repo))
+        self.configure()
+
+    def person(self, login, repo):
+        return Person(self.url, login, repo, self.dir / "clones", self.clock)
+
+    def configure(self, repo="", top="", calendar="", github=""):
+        """Writes the configuration: TOML for the repository's table, the top, and so on."""
+        self.config_file.write_text(
+            f'{top}\n[github]\napi_url = "{self.url}"\nseconds_between_writes = 0\n{github}\n'
+            + ("" if calendar is None else f"[calendar]\n{calendar}\n")
+            + f'[[repos]]\nname = "{self.repo}"\n{repo}\n'
+        )
+
+    @property
+    def config(self):
+        return load(self.config_file)
+
+    # The bot
+
+    def run(self, dry_run=False, failing=False):
+        """One pass, by a bot that has just started, a few seconds later."""
+        self.clock.advance(seconds=2)
+        with Runner(self.config, self.environ, self.clock) as runner:
+            outcomes = runner.run(dry_run)
+        self.clock.advance(seconds=2)
+        failures = [failure for outcome in outcomes for failure in outcome.failures]
+        assert bool(failures) == failing, failures
+        return failures if failing else outcomes[0]
+
+    def board(self):
+        with Store(self.config) as store:
+            return load_board(store, self.config, self.clock())
+
+    def status(self):
+        return self.board().as_json()["backports"]
+
+    def row(self, number, branch=STAGING_8):
+        """The status of a backport, by its PR or by its fix and branch."""
+        (found,) = [
+            row
+            for row in self.status()
+            if row["pr"] == number or (number in row["sources"] and row["branch"] == branch)
+        ]
+        return found
+
+    def blockers(self, number, branch=STAGING_8):
+        return {blocker["kind"]: blocker for blocker in self.row(number, branch)["blockers"]}
+
+    def history(self, *numbers):
+        with Store(self.config) as store:
+            return store.moments(self.author.get("")["id"], numbers)
+
+    def lose_database(self):
+        shutil.rmtree(self.config.data_dir)
+
+    # GitHub
+
+    def requests(self):
+        return self.sandbox("GET", "requests").json()
+
+    def writes(self):
+        return [r for r in self.requests() if r["write"] and r["login"] == self.me]
+
+    def assert_quiet(self):
+        """Another pass has nothing to write."""
+        before = len(self.writes())
+        self.run()
+        assert self.writes()[before:] == []
+
+    def fault(self, method, path, fault, times=1, **more):
+        path = path if path.startswith("/") else f"/repos/{self.repo}/{path}"
+        order = {"method": method, "path": path, "fault": fault, "times": times, **more}
+        assert self.sandbox("POST", "faults", order).ok
+
+    def sandbox(self, method, path, body=None):
+        origin = Person(self.url.removesuffix("/api/v3"), "admin", self.repo, self.dir)
+        return origin.request(method, f"/_sandbox/{path}", body)
+
+    def said(self, number):
+        """The bot's comments on a PR."""
+        comments = self.author.get(f"issues/{number}/comments")
+        return [c["body"] for c in comments if c["user"]["login"] == self.me]
+
+    def summary(self, number):
+        (found,) = [body for body in self.said(number) if "servicing-bot:1 summary" in body]
+        return found
+
+    def notices(self, number, containing=""):
+        bodies = (body for body in self.said(number) if "servicing-bot:1 notice" in body)
+        return [body for body in bodies if containing in body]
+
+    def pulls(self, base=STAGING_8, state="all"):
+        return self.author.get("pulls", base=base, state=state, direction="asc")
+
+    def pull(self, number):
+        return self.author.get(f"pulls/{number}")
+
+    def labels(self, number):
+        return {label["name"] for label in self.pull(number)["labels"]}
+
+    def gate(self, number, context="servicing/approval"):
+        statuses = self.author.get(f"commits/{self.pull(number)['head']['sha']}/statuses")
+        return next((s["state"] for s in statuses if s["context"] == context), None)
+
+    def tip(self, branch):
+        return self.author.get(f"branches/{branch}")["commit"]["sha"]
+
+    def file(self, ref, path):
+        return self.author.git("show", f"origin/{ref}:{path}") + "\n"
+
+    # What people do
+
+    def propose(self, base="main", files=None, title=None, body="", by=None, draft=False):
+        person, name = by or self.author, f"topic-{next(self._names)}"
+        title = title or f"Change {name}"
+        person.commit(name, files or {f"src/{name}.cs": text(name)}, title, start=base)
+        return person.open_pr(name, base, title, body, draft)
+
+    def fix(self, files=None, title=None, body=""):
+        """A merged fix."""
+        number = self.propose("main", files, title, body)
+        self.author.merge(number)
+        return number
+
+    def backport(self, fix=None, to=STAGING_8):
+        """Asks for a backport, and gives its PR."""
+        fix = fix or self.fix()
+        self.author.comment(fix, f"/backport to {to}")
+        self.run()
+        return self.row(fix, to)["pr"]
+
+    def push(self, number, files, by=None):
+        return (by or self.author).commit(self.pull(number)["head"]["ref"], files, "More work")
+
+    def make_ready(self, number):
+        self.author.edit_pr(number, body=self.pull(number)["body"].split("##")[0] + ANSWERS)
+        self.reviewer.review(number)
+        self.rm.label(number, "Servicing-approved")
+        self.run()
