@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bot.cli import calendar, run, sandbox, trial
+from bot.cli import calendar, digest, run, sandbox, serve, status, trial
 from bot.errors import ServicingError
 
 app = typer.Typer(
@@ -14,6 +14,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(serve.serve)
+app.command()(status.status)
+app.command()(digest.digest)
 app.command()(calendar.calendar)
 app.command("try")(trial.try_)
 app.command()(sandbox.sandbox)

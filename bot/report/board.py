@@ -1,13 +1,16 @@
 """The read model: all that `status`, the digest and the page show, from the store alone."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from bot.config.schema import Config, Line, Repo
-from bot.model import Backport, Failure, Gap, Promotion
+from bot.model import LANDED, UNFINISHED, Backport, Blocker, Failure, Gap, Promotion, Release
 from bot.pull import RepoInfo
+from bot.rules import calendar
 from bot.rules.lines import age, lines_of
+from bot.rules.readiness import APPROVERS
 from bot.store.store import LastPass, Store
 
 
@@ -21,12 +24,68 @@ class RepoView:
     failures: tuple[Failure, ...] = ()
     gaps: tuple[Gap, ...] = ()
     promotions: tuple[Promotion, ...] = ()
+    attempted_at: datetime | None = None
+    stale: bool = True
+    releases: dict[str, list[Release]] = field(default_factory=dict)  # nearby ones, by line
+    upcoming: dict[str, Release | None] = field(default_factory=dict)  # the next to close
+
+    def pull_url(self, number: int) -> str:
+        return f"{self.info.url}/pull/{number}" if self.info else ""
 
 
 @dataclass(frozen=True)
 class Entry:
     repo: RepoView
     backport: Backport
+
+    @property
+    def ref(self) -> str:
+        return f"{self.repo.name}#{self.backport.number}"
+
+    @property
+    def title(self) -> str:
+        """Without the branch that starts a backport's title, since its line is shown anyway."""
+        title = self.backport.title
+        for branch in (self.backport.branch, self.backport.line):
+            title = title.removeprefix(f"[{branch}] ")
+        return title
+
+    @property
+    def unfinished(self) -> bool:
+        return self.backport.state in UNFINISHED
+
+    @property
+    def landed(self) -> bool:
+        return self.backport.state in LANDED
+
+    @property
+    def blocked(self) -> bool:
+        return self.unfinished and self.backport.state != "ready"
+
+    @property
+    def deferred(self) -> bool:
+        """It is meant for a later release than its line's next one."""
+        own, upcoming = self.backport.release, self.repo.upcoming.get(self.backport.line)
+        return bool(own and upcoming and own.code_complete > upcoming.code_complete)
+
+    @property
+    def at_risk(self) -> bool:
+        """It misses its line's next release unless somebody acts."""
+        return self.blocked and not self.deferred
+
+    @property
+    def awaits_approval(self) -> bool:
+        return any(b.kind == "approval" and b.who == APPROVERS for b in self.backport.blockers)
+
+    @property
+    def blockers(self) -> list[Blocker]:
+        """People before groups, who seldom act while the author still has work to do."""
+        return sorted(self.backport.blockers, key=lambda blocker: not blocker.person)
+
+    @property
+    def actors(self) -> list[str]:
+        """Who can move it on, starting with whom to ask first."""
+        return list(dict.fromkeys(b.who for b in self.blockers)) or [self.backport.owner]
 
     def as_json(self) -> dict[str, Any]:
         backport, release = self.backport, self.backport.release
@@ -47,6 +106,8 @@ class Entry:
             "missed": list(backport.missed),
             "tag": backport.tag,
             "note": backport.note or None,
+            "at_risk": self.at_risk,
+            "release_blocker": backport.release_blocker,
         }
 
 
@@ -56,36 +117,73 @@ class Board:
     repos: tuple[RepoView, ...]
     entries: tuple[Entry, ...]
 
+    @property
+    def refreshed_at(self) -> datetime | None:
+        """The oldest refresh, so that nothing is older than the board says."""
+        return min((repo.refreshed_at for repo in self.repos if repo.refreshed_at), default=None)
+
+    @property
+    def troubled(self) -> list[RepoView]:
+        return [repo for repo in self.repos if repo.failures or repo.stale]
+
+    @property
+    def gaps(self) -> list[tuple[RepoView, Gap]]:
+        return [(repo, gap) for repo in self.repos for gap in repo.gaps]
+
+    def where(self, wanted: Callable[[Entry], bool]) -> "Board":
+        return replace(self, entries=tuple(filter(wanted, self.entries)))
+
     def as_json(self) -> dict[str, Any]:
         return {"backports": [entry.as_json() for entry in self.entries]}
 
 
 def load_board(store: Store, config: Config, now: datetime) -> Board:
-    passes = store.last_passes()
-    repos = tuple(_view(repo, passes.get(repo.name.casefold())) for repo in config.repos)
+    repos = load_repos(store, config, now)
     by_id = {repo.info.id: repo for repo in repos if repo.info}
     entries = [
         Entry(by_id[repo_id], backport)
         for repo_id, backport in store.backports()
-        if repo_id in by_id and any(line.branch == backport.line for line in by_id[repo_id].lines)
+        if repo_id in by_id and backport.line in by_id[repo_id].releases
     ]
     entries.sort(key=lambda e: (e.repo.name, age(e.backport.version), e.backport.number))
     return Board(now, repos, tuple(entries))
 
 
-def _view(repo: Repo, last: LastPass | None) -> RepoView:
-    if not last or not last.state:
-        return RepoView(
-            repo.name, repo, None, repo.lines, None, tuple(last.failures if last else ())
+def load_repos(store: Store, config: Config, now: datetime) -> tuple[RepoView, ...]:
+    passes = store.last_passes()
+    calendars: dict[str, list[Release]] = {}  # most lines share one, and it is slow to compute
+
+    def releases(line: Line) -> list[Release]:
+        key = repr((line.calendar, line.end_of_support))
+        if key not in calendars:
+            calendars[key] = calendar.around(line, now)
+        return calendars[key]
+
+    def view(repo: Repo) -> RepoView:
+        found = _as_last_seen(repo, passes.get(repo.name.casefold()))
+        known = {line.branch: releases(line) for line in found.lines}
+        return replace(
+            found,
+            stale=not found.refreshed_at or now - found.refreshed_at > config.serve.stale_after,
+            releases=known,
+            upcoming={line: calendar.next_open(known[line], now) for line in known},
         )
-    state = last.state
-    return RepoView(
+
+    return tuple(map(view, config.repos))
+
+
+def _as_last_seen(repo: Repo, last: LastPass | None) -> RepoView:
+    view = RepoView(repo.name, repo, lines=repo.lines)
+    if last:
+        view = replace(view, attempted_at=last.attempted_at, failures=tuple(last.failures))
+    if not last or not (state := last.state):
+        return view
+    return replace(
+        view,
         name=state.info.name,
-        config=repo,
         info=state.info,
         lines=lines_of(repo, state.branches) if repo.lines or state.branches else (),
         refreshed_at=last.refreshed_at,
-        failures=tuple(last.failures),
         gaps=state.gaps,
         promotions=tuple(state.promotions.values()),
     )

@@ -1,0 +1,21 @@
+"""`serve`: the schedule, the page and the webhook in one process."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import DEFAULT_CONFIG, ConfigFile
+
+
+def serve(
+    config: ConfigFile = DEFAULT_CONFIG,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Replaces serve.port; 0 picks a free one.")
+    ] = None,
+) -> None:
+    """Keep running: poll GitHub, send the digest and serve the status page."""
+    from bot import service
+    from bot.config.load import load
+
+    service.serve(load(config, needs_repos=True), os.environ, port)

@@ -1,0 +1,39 @@
+"""`status`: where every backport stands, from the store alone."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile
+from bot.clock import system_clock
+
+
+def status(
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+    everything: Annotated[bool, typer.Option("--all", help="Shipped and dropped too.")] = False,
+) -> None:
+    """Show where every backport stands."""
+    from bot.config.load import load
+    from bot.report import outlook
+    from bot.report.board import load_board
+    from bot.report.wording import ReportWording
+    from bot.store.store import Store
+
+    settings = load(config, needs_repos=True)
+    with Store(settings) as store:
+        board = load_board(store, settings, system_clock())
+    if as_json:
+        typer.echo(json.dumps(board.as_json(), indent=2))
+        return
+    shown = board.where(lambda e: everything or e.backport.state not in ("shipped", "dropped"))
+    text = ReportWording(settings).render(
+        "status.txt",
+        board=board,
+        now=board.now,
+        deadlines=outlook.deadlines(board),
+        entries=outlook.by_urgency(shown.entries),
+        hidden=len(board.entries) - len(shown.entries),
+    )
+    typer.echo(text)

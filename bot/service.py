@@ -1,0 +1,65 @@
+"""`serve`: the schedule, the page and the webhook in one process."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from bot.clock import Clock, system_clock
+from bot.config.schema import Config
+from bot.runner import Runner
+from bot.web.app import create_app
+from bot.web.server import bind, listening
+
+
+def _announce(url: str) -> None:
+    print(f"The status page is at {url}", flush=True)
+
+
+def serve(
+    config: Config,
+    environ: Mapping[str, str],
+    port: int | None = None,
+    clock: Clock = system_clock,
+    announce: Callable[[str], None] = _announce,
+) -> None:
+    """Runs until SIGTERM or SIGINT, so it belongs in the main thread."""
+    stop = threading.Event()
+    stopping = (signal.SIGINT, signal.SIGTERM)
+    usual = {number: signal.signal(number, lambda *_: stop.set()) for number in stopping}
+    with running(config, environ, port, clock) as url:
+        try:
+            announce(url)
+            stop.wait()
+        finally:  # a second signal need not wait for the pass to finish
+            for number, handler in usual.items():
+                signal.signal(number, handler)
+
+
+@contextmanager
+def running(
+    config: Config, environ: Mapping[str, str], port: int | None, clock: Clock
+) -> Iterator[str]:
+    """Serves in the background, and gives the page's address."""
+    settings = config.serve
+    with (
+        bind(settings.host, settings.port if port is None else port) as socket,
+        Runner(config, environ, clock) as runner,
+        listening(create_app(runner.store, config, clock), socket) as url,
+    ):
+        scheduler = BackgroundScheduler(timezone=UTC)
+        scheduler.add_job(
+            runner.run,
+            "interval",
+            seconds=settings.poll_seconds,
+            next_run_time=datetime.now(UTC),
+            misfire_grace_time=None,
+        )
+        scheduler.start()
+        try:
+            yield url
+        finally:
+            scheduler.shutdown()
