@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache, partial
 from itertools import islice
 
@@ -13,7 +14,7 @@ from bot.git.objects import Change, Entry
 from bot.git.patch import Edit, edits_between, shifted, size_of
 from bot.git.picking import pick
 from bot.git.presence import hearsay, proof
-from bot.git.repository import Repository
+from bot.git.repository import GitError, Repository
 
 MAX_CHAIN = 3
 MAX_TRIALS = 12  # chains tried for one conflict
@@ -36,20 +37,22 @@ def prerequisites(
         if not queue:
             break
         chain = queue.popleft()
-        earlier = each_of(repo, chain) if chain else []
-        run = pick(repo, [*earlier, *fixes], onto, present)
-        if run.stuck is None:
-            all_count = {*earlier, fixes[-1]}.isdisjoint(run.skipped)
-            if all_count and run.steps[-1].tree != repo.tree_of(onto):
-                return tuple(_describe(repo, commit) for commit in chain)
-        elif len(chain) < MAX_CHAIN and (change := _conflicting_change(repo, *run.stuck)):
-            for suspect in mainline.suspects(run.stuck[0].commits[0], change):
-                longer = tuple(
-                    sorted({*chain, suspect}, key=mainline.age.__getitem__, reverse=True)
-                )
-                if longer not in seen:
-                    seen.add(longer)
-                    queue.append(longer)
+        # The search is a courtesy: a chain that git cannot try must not hide the conflict.
+        with suppress(GitError):
+            earlier = each_of(repo, chain) if chain else []
+            run = pick(repo, [*earlier, *fixes], onto, present)
+            if run.stuck is None:
+                all_count = {*earlier, fixes[-1]}.isdisjoint(run.skipped)
+                if all_count and run.steps[-1].tree != repo.tree_of(onto):
+                    return tuple(_describe(repo, commit) for commit in chain)
+            elif len(chain) < MAX_CHAIN and (change := _conflicting_change(repo, *run.stuck)):
+                for suspect in mainline.suspects(run.stuck[0].commits[0], change):
+                    longer = tuple(
+                        sorted({*chain, suspect}, key=mainline.age.__getitem__, reverse=True)
+                    )
+                    if longer not in seen:
+                        seen.add(longer)
+                        queue.append(longer)
     return ()
 
 

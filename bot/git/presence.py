@@ -104,7 +104,8 @@ def _stands(repo: Repository, index: BranchIndex, commit: str, fix: Fix) -> bool
     if index.revert_of(commit, fix.prs):
         return False
     before, after, tip = repo.tree_before(commit), repo.tree_of(commit), repo.tree_of(index.tip)
-    if before == after:
+    changes = repo.changes_of(commit)
+    if not changes or any(c.new and repo.workshop.entry(tip, c.path) == c.new for c in changes):
         return True
     undone = replay(repo, after, before, tip)
     return not (undone.clean and undone.tree == tip)

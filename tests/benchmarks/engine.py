@@ -20,9 +20,9 @@ MEASURES = {
     "`same` rows that give the landed tree": ("landed tree", "same"),
     "Conflicts called clean, no warning": ("silently clean", "conflict"),
     "Landed fix recognised": ("recognised", "row"),
-    "... by a plain pick being empty": ("plainly recognised", "row"),
+    "Landed fix is an empty pick (plain)": ("plainly recognised", "row"),
     "Called present before it landed": ("early", "row"),
-    "... by a plain pick being empty ": ("plainly early", "row"),
+    "Empty pick before it landed (plain)": ("plainly early", "row"),
     "Adapted: yield": ("agrees", "conflict"),
     "Adapted: precision": ("agrees", "adapted"),
     "Conflicts with a working chain": ("chain", "conflict"),
@@ -114,7 +114,7 @@ def table(results: dict[str, Counter[str]]) -> str:
             f"{c[part]}/{c[whole]} ({c[part] / c[whole]:.1%})" if c[whole] else "-"
             for c in results.values()
         ]
-        rows.append([name.strip(), *cells])
+        rows.append([name, *cells])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
