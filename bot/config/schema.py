@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bot.config.calendar import Calendar
 from bot.config.reporting import Digest, Serve
-from bot.config.values import Branch, Day, Globs, Many, Table, Text, Version, lower
+from bot.config.values import Branch, Day, Globs, Many, Patterns, Table, Text, Version, lower
 
 
 class Labels(Table):
@@ -20,6 +20,8 @@ class Labels(Table):
     no_merge: Text = "NO-MERGE"
     locked: Text = "Branch Lockdown"
     pending: Text = "backport-pending"
+    blocker: Text = "release-blocker"
+    security: Text = "security"
     request: Text | None = None
 
     @model_validator(mode="after")
@@ -69,6 +71,25 @@ class PathRule(Table):
     lines: Many[Version] = ()
 
 
+class Watch(Table):
+    name: Text
+    paths: Globs = ()
+    keywords: Many[Text] = ()
+    labels: Many[Text] = ()
+    patterns: Patterns = ()
+    exclude_paths: Globs = ()
+    exclude_keywords: Many[Text] = ()
+    exclude_labels: Many[Text] = ()
+    lines: Many[Version] = ()
+    action: Annotated[Literal["suggest", "backport"], BeforeValidator(lower)] = "suggest"
+
+    @model_validator(mode="after")
+    def _has_a_criterion(self) -> Self:
+        if not (self.paths or self.keywords or self.labels or self.patterns):
+            raise ValueError("give `paths`, `keywords`, `labels` or `patterns`")
+        return self
+
+
 class Housekeeping(Table):
     authors: Many[Text] = ()
     paths: Globs = ()
@@ -94,6 +115,14 @@ class Policy(Table):
     labels: Labels = Labels()
     calendar: Calendar | None = None
     adapt: bool = True
+
+    watch: tuple[Watch, ...] = ()
+    max_automatic: int = Field(default=5, ge=1)
+    suggest_from_prose: bool = True
+    audit_days: int = Field(default=90, ge=0, le=3650)
+    tracker_ids: Patterns = (r"\bcase \d+\b", r"\bUUM-\d+\b")
+    mainline_tags: Many[Text] = ("v[0-9]*", "[0-9]*")
+    tell_issues: bool = False
 
     approval: bool = True
     approvers: Many[Text] = ()

@@ -99,6 +99,14 @@ def _check_glob(pattern: str) -> str:
     return pattern
 
 
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"not a regular expression ({error}); escape with a backslash") from None
+    return pattern
+
+
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -116,4 +124,5 @@ TimeOfDay = Annotated[time, BeforeValidator(_read_time)]
 Zone = Annotated[str, AfterValidator(_read_zone)]
 Branch = Annotated[str, AfterValidator(_read_branch)]
 Version = Annotated[Text, BeforeValidator(_read_version)]
+Patterns = Many[Annotated[Text, AfterValidator(_check_pattern)]]
 Globs = Many[Annotated[Text, AfterValidator(_check_glob)]]

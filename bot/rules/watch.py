@@ -1,0 +1,58 @@
+"""Watch rules: which fixes matter, by what they touch and what they say."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.config.schema import Watch
+from bot.pull import same_name
+from bot.rules import paths
+
+MAX_LINE = 1000  # characters of a changed line that a pattern sees
+
+# The added and removed lines, without their sign, of these files.
+LineReader = Callable[[Sequence[str]], Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Match:
+    rule: str
+    kind: Literal["path", "keyword", "label", "pattern"]
+    found: str
+
+
+def match(
+    rule: Watch, text: str, labels: Sequence[str], changed: Sequence[str], lines: LineReader
+) -> Match | None:
+    """Any one criterion is enough. The lines are read last, and only if a pattern needs them."""
+    excluded = set(paths.matching(rule.exclude_paths, changed))
+    counted = [path for path in changed if path not in excluded]
+    vetoed = _label(rule.exclude_labels, labels) or _keyword(rule.exclude_keywords, text)
+    if vetoed or (excluded and not counted):
+        return None
+    if touched := paths.matching(rule.paths, counted):
+        return Match(rule.name, "path", touched[0])
+    if word := _keyword(rule.keywords, text):
+        return Match(rule.name, "keyword", word)
+    if label := _label(rule.labels, labels):
+        return Match(rule.name, "label", label)
+    for line in lines(counted) if rule.patterns else ():
+        for pattern in rule.patterns:
+            if hit := re.search(pattern, line[:MAX_LINE]):
+                return Match(rule.name, "pattern", hit[0])
+    return None
+
+
+def _keyword(words: Sequence[str], text: str) -> str | None:
+    """Prompts that a PR template left in comments are not the author's words."""
+    visible = re.sub(r"<!--.*?(-->|\Z)", " ", text, flags=re.S) if words else ""
+    for word in words:
+        spaced = r"\s+".join(map(re.escape, word.split()))
+        if re.search(rf"(?<!\w){spaced}(?!\w)", visible, re.I):
+            return word
+    return None
+
+
+def _label(wanted: Sequence[str], labels: Sequence[str]) -> str | None:
+    return next((label for label in labels if any(same_name(label, w) for w in wanted)), None)
