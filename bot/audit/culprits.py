@@ -1,0 +1,61 @@
+"""Finds the commits that fixes blame."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from bot.audit.mainline import MAX_PARTS, Landing, read
+from bot.git.repository import Repository, full_sha
+from bot.rules.mentions import culprits
+
+
+@dataclass(frozen=True)
+class Culprit:
+    name: str  # "#12", or a short commit id
+    landing: Landing
+
+
+def blamed(repo: Repository, mainline: str, fixes: Sequence[Landing]) -> dict[str, list[Culprit]]:
+    """The culprits of each fix that names any in this repository, by the fix's commit."""
+    ours = {"", *(name.rpartition("/")[2] for name in remote_names(repo))}  # a fork keeps the name
+    named = [
+        (fix, mention if isinstance(mention, str) else mention.number)
+        for fix in fixes
+        for mention in culprits(fix.text, "")
+        if isinstance(mention, str) or mention.repo.casefold().rpartition("/")[2] in ours
+    ]
+    pulls = _landed(repo, mainline, {name for _, name in named if isinstance(name, int)})
+    found: dict[str, list[Culprit]] = {}
+    for fix, name in named:
+        commit = pulls.get(name) if isinstance(name, int) else _commit(repo, name)
+        if commit and commit not in (fix.commit, *fix.parts):
+            culprit = culprit_at(repo, commit, f"#{name}" if isinstance(name, int) else commit[:7])
+            found.setdefault(fix.commit, []).append(culprit)
+    return found
+
+
+def culprit_at(repo: Repository, commit: str, name: str) -> Culprit:
+    parents = repo.workshop.commit(commit).parents
+    parts = repo.rev_list("--no-merges", *parents[1:], f"^{parents[0]}") if parents[1:] else []
+    return Culprit(name, read(repo, commit, tuple(parts[::-1]) if len(parts) <= MAX_PARTS else ()))
+
+
+def remote_names(repo: Repository) -> set[str]:
+    """The `owner/name` of each remote, in lower case."""
+    listing = repo.run("remote", "--verbose").casefold()
+    return set(re.findall(r"([\w.-]+/[\w.-]+?)(?:\.git)?/? \(fetch\)", listing))
+
+
+def _commit(repo: Repository, abbreviation: str) -> str | None:
+    found = repo.workshop.look_up(f"{abbreviation}^{{commit}}")
+    return found[0] if found else None
+
+
+def _landed(repo: Repository, mainline: str, numbers: Collection[int]) -> dict[int, str]:
+    """The commit that landed each PR, from one walk for all of them."""
+    if not numbers:
+        return {}
+    pattern = f"--grep=(#|GH-)({'|'.join(map(str, numbers))})([^0-9]|$)"
+    mentioning = repo.rev_list("-E", "-i", pattern, full_sha(mainline))
+    # The oldest comes last and wins, since a later one with that number is a copy.
+    return {pr: commit for commit in mentioning if (pr := repo.clues(commit).pr)}
