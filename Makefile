@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # GitHub's published API descriptions, which the tests hold the sandbox to.
 SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
+# The accessibility checker that the browser tests run on the status page.
+AXE := axe-core@4.14.1
 
 .PHONY: demo test lint install schemas
 
@@ -26,5 +28,5 @@ schemas: .tools/installed
 	touch $@
 
 .tools/installed: Makefile
-	npm install --silent --prefix .tools --no-save --ignore-scripts $(SCHEMAS)
+	npm install --silent --prefix .tools --no-save --ignore-scripts $(SCHEMAS) $(AXE)
 	touch $@

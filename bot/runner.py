@@ -1,6 +1,5 @@
 """Runs passes over the configured repositories."""
 
-import fcntl
 import json
 import logging
 from collections.abc import Iterator, Mapping
@@ -17,15 +16,19 @@ from bot.git.mirror import Mirror
 from bot.git.repository import Identity
 from bot.github.account import Account
 from bot.github.client import Client, read_repo
+from bot.github.neighbours import Neighbours
 from bot.github.transport import RateLimited
+from bot.locks import exclusive
 from bot.memory import RepoState
-from bot.model import Failure
+from bot.model import Failure, Holding
 from bot.observe.observer import Observer
 from bot.observe.sources import Sources
+from bot.pull import Pull
 from bot.reconcile import Outcome, reconcile
-from bot.rules.lines import lines_of
+from bot.rules.lines import is_supported, lines_of
 from bot.scene import Scene
 from bot.store.store import Store
+from bot.where import locate
 from bot.wording import Wording
 
 log = logging.getLogger(__name__)
@@ -58,13 +61,29 @@ class Runner:
         return identity[0]
 
     def run(self, dry_run: bool = False) -> list[Outcome]:
-        return [self.service(repo, dry_run) for repo in self.config.repos]
+        outcomes = [self.service(repo, dry_run) for repo in self.config.repos]
+        # A companion in a repository that came later may have moved since it was looked at.
+        for index, (repo, first) in enumerate(zip(self.config.repos, outcomes, strict=True)):
+            later = {other.name.casefold() for other in outcomes[index + 1 :] if other.tasks}
+            if first.companions & later and not dry_run:
+                outcomes[index] = self.service(repo)
+                outcomes[index].tasks[:0] = first.tasks
+        return outcomes
+
+    def where(self, repo: Repo, query: str) -> list[tuple[Pull, list[Holding]]]:
+        with (
+            exclusive(self.config.data_dir, repo.name),
+            self._visit(repo, self._state(repo)) as (sources, scene),
+        ):
+            return list(locate(sources, scene, self.wording, query))
 
     def service(self, repo: Repo, dry_run: bool = False) -> Outcome:
         """One pass over one repository. Its failures stay with it."""
         outcome, state = Outcome(repo.name), None
+        if not dry_run and not self.store.note("created"):  # tells the digest of a lost database
+            self.store.set_note("created", self.clock().isoformat(timespec="seconds"))
         try:
-            with self._exclusive(repo):
+            with exclusive(self.config.data_dir, repo.name):
                 state = self._state(repo)
                 self._pass(repo, state, outcome, dry_run)
         except (ServicingError, RateLimited) as error:
@@ -94,17 +113,31 @@ class Runner:
         return state
 
     def _pass(self, repo: Repo, state: RepoState, outcome: Outcome, dry_run: bool) -> None:
-        info = state.info
-        if info.archived and repo.mode == "active":
+        problems = []
+        if state.info.archived and repo.mode == "active":
             repo = repo.model_copy(update={"mode": "observe"})
-            archived = [Failure("it is archived, so the bot only observes; unarchive or remove it")]
-        else:
-            archived = []
+            problems = [Failure("it is archived, so the bot only observes; unarchive or remove it")]
+        with self._visit(repo, state) as (sources, scene):
+            try:
+                reconcile(Observer(sources, scene, self.clock), self.wording, outcome, dry_run)
+            except Exception:
+                if not dry_run:  # what was read so far need not be read again
+                    self.store.save(state, sources.tracked)
+                raise
+        outcome.failures += problems + [
+            Failure("the branch does not exist; correct the line", branch=line.target)
+            for line in repo.lines
+            if line.target not in scene.branches and is_supported(line, scene.now)
+        ]
+
+    @contextmanager
+    def _visit(self, repo: Repo, state: RepoState) -> Iterator[tuple[Sources, Scene]]:
+        info = state.info
         github = Client(self.account.transport(repo.name), info.name)
+        neighbours = Neighbours(self.account, repo.name)
         committer = Identity("servicing-bot", f"{self.me}@users.noreply.github.com")
         path = self.config.data_dir / "mirrors" / f"{info.id}.git"
         with Mirror(path, info.clone_url, github.token) as mirror:
-            sources = Sources(github, mirror, self.store, state, committer)
             refs = mirror.remote_refs()
             scene = Scene(
                 config=repo,
@@ -117,17 +150,7 @@ class Runner:
                 since=self._since(github, repo, state),
                 personal_account=self.config.github.personal_account,
             )
-            try:
-                reconcile(Observer(sources, scene, self.clock), self.wording, outcome, dry_run)
-            except Exception:
-                if not dry_run:  # what was read so far need not be read again
-                    self.store.save(state, sources.tracked)
-                raise
-        outcome.failures += archived + [
-            Failure("the branch does not exist; correct the line", branch=line.target)
-            for line in repo.lines
-            if line.target not in refs.branches
-        ]
+            yield Sources(github, neighbours, mirror, self.store, state, committer), scene
 
     def _since(self, github: Client, repo: Repo, state: RepoState) -> datetime:
         """When the first import was. Until the bot may write, that is always now."""
@@ -139,12 +162,3 @@ class Runner:
         if not state.since and repo.mode == "active":
             state.since = now
         return state.since or now
-
-    @contextmanager
-    def _exclusive(self, repo: Repo) -> Iterator[None]:
-        """Overlapping runs take turns, and the later one finds the work done."""
-        locks = self.config.data_dir / "locks"
-        locks.mkdir(exist_ok=True)
-        with (locks / repo.name.casefold().replace("/", "+")).open("w") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bot.cli import calendar, digest, run, sandbox, serve, status, trial
+from bot.cli import audit, calendar, demo, digest, notes, run, sandbox, serve, status, trial, where
 from bot.errors import ServicingError
 
 app = typer.Typer(
@@ -13,11 +13,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
 app.command()(run.run)
 app.command()(serve.serve)
 app.command()(status.status)
 app.command()(digest.digest)
+app.command()(notes.notes)
 app.command()(calendar.calendar)
+app.command()(where.where)
+app.command()(audit.audit)
 app.command("try")(trial.try_)
 app.command()(sandbox.sandbox)
 

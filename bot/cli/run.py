@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.digest import deliver
 from bot.cli.options import DEFAULT_CONFIG, ConfigFile
 from bot.errors import ServicingError
 
@@ -22,11 +23,12 @@ def run(
         raise ServicingError("give --once for one pass, or use `serve` to keep running")
     failed = False
     with Runner(load(config, needs_repos=True), os.environ) as runner:
-        for repo in runner.config.repos:
-            outcome = runner.service(repo, dry_run)
+        for outcome in runner.run(dry_run):
             if report := runner.describe(outcome, dry_run):
                 typer.echo(report)
             for failure in outcome.failures:
-                typer.echo(f"error: {failure.describe(repo.name)}", err=True)
+                typer.echo(f"error: {failure.describe(outcome.name)}", err=True)
                 failed = True
+        if not dry_run and not deliver(runner.store, runner.config, "due"):
+            failed = True
     raise typer.Exit(int(failed))

@@ -93,7 +93,9 @@ class Destination(Table):
 class Digest(Table):
     time: TimeOfDay = datetime.time(9)
     timezone: Zone | None = None
-    days: Many[Annotated[str, AfterValidator(_read_weekday)]] = Field(WEEKDAYS, min_length=1)
+    days: Many[Annotated[str, AfterValidator(_read_weekday)]] = Field(
+        default=WEEKDAYS, min_length=1
+    )
     send_empty: bool = False
     rows: int = Field(default=8, ge=1, le=500)
     sender: Address | None = None

@@ -30,7 +30,12 @@ class RepoView:
     upcoming: dict[str, Release | None] = field(default_factory=dict)  # the next to close
 
     def pull_url(self, number: int) -> str:
-        return f"{self.info.url}/pull/{number}" if self.info else ""
+        assert self.info
+        return f"{self.info.url}/pull/{number}"
+
+    def gap_url(self, gap: Gap) -> str:
+        assert self.info
+        return self.pull_url(gap.fix) if gap.fix else f"{self.info.url}/commit/{gap.commit}"
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,11 @@ class Entry:
     @property
     def ref(self) -> str:
         return f"{self.repo.name}#{self.backport.number}"
+
+    @property
+    def fix(self) -> int:
+        """Its first fix or, for a change made only on the line, its own PR."""
+        return next(iter(self.backport.sources), self.backport.number)
 
     @property
     def title(self) -> str:

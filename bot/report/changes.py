@@ -73,8 +73,7 @@ def _mark(entry: Entry) -> Mark:
 
 def _key(entry: Entry) -> str:
     """By its fix, so that it stays the same when a request gets its PR."""
-    backport = entry.backport
-    return f"{entry.repo.config.name} {(*backport.sources, backport.pr)[0]} {backport.line}"
+    return f"{entry.repo.config.name} {entry.fix} {entry.backport.line}"
 
 
 def _gap_key(repo: RepoView, gap: Gap) -> str:

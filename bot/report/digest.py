@@ -1,7 +1,9 @@
 """What the daily digest says. `delivery` decides when and where it goes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from bot.config.schema import Config
 from bot.model import Gap
@@ -63,21 +65,37 @@ def compose(board: Board, last: Snapshot | None) -> Digest:
     )
 
 
-def subject(config: Config, digest: Digest) -> str:
-    text = ReportWording(config).render("digest/subject.txt", digest=digest, now=digest.board.now)
-    return one_line(text)
+@dataclass(frozen=True)
+class Letter:
+    """A digest, ready to be put into words in any format."""
 
+    digest: Digest
+    config: Config
+    wording: ReportWording
 
-def render(config: Config, digest: Digest, template: str, rows: int | None = None) -> str:
-    """`rows` is how many backports each section may list."""
-    return ReportWording(config).render(
-        f"digest/{template}",
-        digest=digest,
-        subject=subject(config, digest),
-        now=digest.board.now,
-        rows=config.digest.rows if rows is None else rows,
-        page_url=config.serve.url,
-    )
+    @cached_property
+    def subject(self) -> str:
+        values = {"digest": self.digest, "now": self.digest.board.now}
+        return one_line(self.wording.render("digest/subject.txt", **values))
+
+    def body(self, template: str, fits: Callable[[str], bool] = lambda _: True) -> str:
+        """To fit, it lists fewer and fewer rows, down to the counts, and only then is cut."""
+        rows = self.config.digest.rows
+        while not fits(text := self._render(template, rows)) and rows:
+            rows = rows * 2 // 3
+        while not fits(text) and len(text) > 1:
+            text = text[: len(text) * 9 // 10 - 1] + "…"
+        return text
+
+    def _render(self, template: str, rows: int) -> str:
+        return self.wording.render(
+            f"digest/{template}",
+            digest=self.digest,
+            subject=self.subject,
+            now=self.digest.board.now,
+            rows=rows,
+            page_url=self.config.serve.url,
+        )
 
 
 def digest_text(store: Store, config: Config, now: datetime) -> str:
@@ -86,4 +104,5 @@ def digest_text(store: Store, config: Config, now: datetime) -> str:
     seen = (receipt.seen for receipt in receipts if receipt and receipt.seen)
     last = max(seen, key=lambda snapshot: snapshot.at, default=None)
     digest = compose(load_board(store, config, now), last)
-    return f"{subject(config, digest)}\n\n{render(config, digest, 'plain.txt')}"
+    letter = Letter(digest, config, ReportWording(config))
+    return f"{letter.subject}\n\n{letter.body('plain.txt')}"

@@ -1,9 +1,13 @@
 """`Wording`, with the filters that carry people's text safely into pages, mail and chat."""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
+from jinja2 import Environment
 from markupsafe import Markup
 
 from bot.config.schema import Config
@@ -23,8 +27,28 @@ class ReportWording(Wording):
             return instant.astimezone(zone)
 
         self._jinja.filters.update(
-            line=one_line, prose_html=prose_html, prose_md=prose_md, chat=for_chat, local=local
+            line=one_line,
+            text_md=text_md,
+            prose_md=prose_md,
+            prose_html=prose_html,
+            chat=for_chat,
+            local=local,
         )
+        self._jinja.globals.update(
+            words=_TextMacros(self._jinja, "page/_words.txt"),
+            parts=_TextMacros(self._jinja, "_parts.md"),
+        )
+
+
+@dataclass(frozen=True)
+class _TextMacros:
+    """Macros whose result stays text. With `import`, an HTML template would take it for HTML."""
+
+    _jinja: Environment
+    _template: str
+
+    def __getattr__(self, name: str) -> Callable[..., str]:
+        return partial(getattr(self._jinja.get_template(self._template).module, name))
 
 
 def home_zone(config: Config) -> ZoneInfo:
@@ -46,14 +70,16 @@ def prose_html(text: str) -> Markup:
     )
 
 
+def text_md(text: str) -> str:
+    """For an issue in any repository, where a bare #12 would link to the wrong thing."""
+    return re.sub(r"#(?=\d)", "#\u200b", as_text(one_line(text)))
+
+
 def prose_md(text: str) -> str:
-    """The same in Markdown, where a bare #12 would link to the wrong repository's issue."""
-
-    def plain(part: str) -> str:
-        inert = re.sub(r"#(?=\d)", "#\u200b", as_text(part))
-        return part.replace(part.strip(), inert) if inert else part
-
-    return "".join(as_code(part) if is_code else plain(part) for is_code, part in _spans(text))
+    return "".join(
+        as_code(part) if is_code else re.sub(r"\S.*\S|\S", lambda words: text_md(words[0]), part)
+        for is_code, part in _spans(text)
+    )
 
 
 def for_chat(text: str) -> str:

@@ -17,7 +17,7 @@ def bind(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family)
     except OSError as error:
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such host"
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise ServicingError(
             f"cannot listen on {host}, port {port}: {reason}. "
             "Choose another with --port, or check serve.host."

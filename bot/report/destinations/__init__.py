@@ -1,0 +1,1 @@
+"""Where a digest can go. Each module sends it one way, or raises a ServicingError."""
