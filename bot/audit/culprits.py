@@ -4,7 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from bot.audit.clone import remote_names
 from bot.audit.mainline import MAX_PARTS, Landing, read
+from bot.errors import ServicingError
 from bot.git.repository import Repository, full_sha
 from bot.rules.mentions import culprits
 
@@ -29,21 +31,25 @@ def blamed(repo: Repository, mainline: str, fixes: Sequence[Landing]) -> dict[st
     for fix, name in named:
         commit = pulls.get(name) if isinstance(name, int) else _commit(repo, name)
         if commit and commit not in (fix.commit, *fix.parts):
-            culprit = culprit_at(repo, commit, f"#{name}" if isinstance(name, int) else commit[:7])
+            culprit = _culprit(repo, commit, f"#{name}" if isinstance(name, int) else commit[:7])
             found.setdefault(fix.commit, []).append(culprit)
     return found
 
 
-def culprit_at(repo: Repository, commit: str, name: str) -> Culprit:
+def culprit_named(repo: Repository, mainline: str, name: str) -> Culprit:
+    """From what a person typed: `#12`, or any revision."""
+    if not re.fullmatch(r"#[0-9]{1,9}", name):
+        return _culprit(repo, repo.resolve(name), name)
+    number = int(name[1:])
+    if commit := _landed(repo, mainline, [number]).get(number):
+        return _culprit(repo, commit, name)
+    raise ServicingError(f"--culprit: no commit on the mainline says that it landed {name}")
+
+
+def _culprit(repo: Repository, commit: str, name: str) -> Culprit:
     parents = repo.workshop.commit(commit).parents
     parts = repo.rev_list("--no-merges", *parents[1:], f"^{parents[0]}") if parents[1:] else []
     return Culprit(name, read(repo, commit, tuple(parts[::-1]) if len(parts) <= MAX_PARTS else ()))
-
-
-def remote_names(repo: Repository) -> set[str]:
-    """The `owner/name` of each remote, in lower case."""
-    listing = repo.run("remote", "--verbose").casefold()
-    return set(re.findall(r"([\w.-]+/[\w.-]+?)(?:\.git)?/? \(fetch\)", listing))
 
 
 def _commit(repo: Repository, abbreviation: str) -> str | None:

@@ -6,7 +6,8 @@ from functools import cache
 
 from bot.audit.culprits import Culprit, blamed
 from bot.audit.mainline import Landing, landings
-from bot.audit.survey import Survey
+from bot.audit.survey import Standing, Survey
+from bot.change import Evidence
 from bot.config.schema import Line
 from bot.git.repository import Repository
 from bot.model import Gap
@@ -17,69 +18,75 @@ def find_gaps(
     repo: Repository, mainline: str, lines: Sequence[tuple[Line, str]], since: datetime
 ) -> list[Gap]:
     """`lines` holds each line with the tip of its target branch, oldest line first."""
-    audit = Audit(repo, mainline, lines, landings(repo, mainline, since))
-    return [gap for fix in audit.fixes for gap in audit.gaps_of(fix)]
+    fixes = landings(repo, mainline, since)
+    audit = Audit(repo, mainline, [(line, [tip]) for line, tip in lines], fixes)
+    return [gap for fix in fixes for gap in audit.gaps_of(fix)]
 
 
 class Audit:
-    """Mainline commits against lines. Files are read only to confirm what looks like a gap."""
+    """Mainline commits against lines. A line has whatever any of its branches has."""
 
     def __init__(
         self,
         repo: Repository,
         mainline: str,
-        lines: Sequence[tuple[Line, str]],
+        lines: Sequence[tuple[Line, Sequence[str]]],
         fixes: Sequence[Landing],
+        suspects: Sequence[Culprit] = (),
     ) -> None:
-        self.fixes = fixes
+        """Each line comes with its tips, target first. `suspects` are more culprits to expect."""
         self.lines = [line for line, _ in lines]
-        self._repo, self._mainline = repo, mainline
-        self._tips = {line.branch: tip for line, tip in lines}
         self._culprits = blamed(repo, mainline, [fix for fix in fixes if not fix.aside])
         self._descends = cache(repo.is_ancestor)
-        self._surveys: dict[str, Survey] = {}
+        named = {c.landing.commit for found in (suspects, *self._culprits.values()) for c in found}
 
-    def survey(self, line: Line) -> Survey:
-        if line.branch not in self._surveys:
-            tip = self._tips[line.branch]
-            named = {c.landing.commit for found in self._culprits.values() for c in found}
+        def survey(tip: str) -> Survey:
             # The index has to reach back to a culprit only if it may have been backported.
-            oldest = [self.fixes[-1].commit, *(c for c in named if not self._descends(c, tip))]
-            self._surveys[line.branch] = Survey(self._repo, tip, self._mainline, oldest)
-        return self._surveys[line.branch]
+            elsewhere = [commit for commit in named if not self._descends(commit, tip)]
+            return Survey(
+                repo, tip, mainline, [fixes[-1].commit if fixes else mainline, *elsewhere]
+            )
+
+        self._surveys = {
+            line.branch: list(map(survey, dict.fromkeys(tips))) for line, tips in lines
+        }
 
     def gaps_of(self, fix: Landing) -> list[Gap]:
-        """At most one for each line. A culprit is the better reason, so it comes first."""
+        """At most one for each line. Files are read only to confirm what looks like a gap."""
         gaps = []
         for position, line in enumerate(self.lines):
-            if fix.aside or not takes_every_fix(line, fix.when) or self.survey(line).claims(fix):
+            if fix.aside or not takes_every_fix(line, fix.when) or self.claims(line, fix):
                 continue
             culprits = self._culprits.get(fix.commit, [])
             culprit = next((c.name for c in culprits if self.has_culprit(line, c)), None)
             because = culprit or self._older_with(fix, self.lines[:position])
-            if because and not self.survey(line).evidence(fix):
-                gaps.append(
-                    Gap(
-                        fix.commit,
-                        fix.pr,
-                        fix.title,
-                        line.version,
-                        line.branch,
-                        "culprit" if culprit else "older-line",
-                        because,
-                    )
-                )
+            if because and not self._evidence(line, fix):
+                about = fix.commit, fix.pr, fix.title, line.version, line.branch
+                gaps.append(Gap(*about, "culprit" if culprit else "older-line", because))
         return gaps
 
+    def inherits(self, line: Line, fix: Landing) -> bool:
+        return any(survey.inherits(fix) for survey in self._surveys[line.branch])
+
+    def claims(self, line: Line, fix: Landing) -> bool:
+        return any(survey.claims(fix) for survey in self._surveys[line.branch])
+
+    def standing(self, line: Line, fix: Landing) -> Standing:
+        if evidence := self._evidence(line, fix):
+            return Standing("present", evidence)
+        return self._surveys[line.branch][0].trial(fix)
+
     def has_culprit(self, line: Line, culprit: Culprit) -> bool:
-        survey, landing = self.survey(line), culprit.landing
-        if self._descends(landing.commit, self._tips[line.branch]):
-            return not survey.reverts(landing)
-        return self._was_given(line, landing)
+        surveys = self._surveys[line.branch]
+        if any(self._descends(culprit.landing.commit, survey.tip) for survey in surveys):
+            return not any(survey.reverts(culprit.landing) for survey in surveys)
+        return self._was_given(line, culprit.landing)
+
+    def _evidence(self, line: Line, fix: Landing) -> Evidence | None:
+        return next(filter(None, (s.evidence(fix) for s in self._surveys[line.branch])), None)
 
     def _older_with(self, fix: Landing, older: Sequence[Line]) -> str | None:
         return next((line.branch for line in older[::-1] if self._was_given(line, fix)), None)
 
     def _was_given(self, line: Line, fix: Landing) -> bool:
-        survey = self.survey(line)
-        return (survey.claims(fix) or survey.touched(fix)) and survey.gained(fix)
+        return any(survey.was_given(fix) for survey in self._surveys[line.branch])

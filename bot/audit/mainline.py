@@ -1,10 +1,12 @@
 """Reads what landed on the mainline."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
 from bot.audit.chores import is_chore
+from bot.audit.clone import committed_at
 from bot.git.history import BranchIndex
 from bot.git.merge import MAX_FILES
 from bot.git.objects import shown
@@ -29,7 +31,12 @@ class Landing:
     aside: Aside | None  # why no line is expected to have it
 
 
-def landings(repo: Repository, mainline: str, since: datetime) -> list[Landing]:
+def landings(
+    repo: Repository,
+    mainline: str,
+    since: datetime,
+    track: Callable[[list[str]], Iterable[str]] = iter,
+) -> list[Landing]:
     """The first-parent commits since then, newest first."""
     start = f"--since-as-filter={since.astimezone(UTC):%Y-%m-%d %H:%M:%S} +0000"
     listed = repo.rev_list("--first-parent", "--min-parents=1", start, full_sha(mainline))
@@ -37,17 +44,17 @@ def landings(repo: Repository, mainline: str, since: datetime) -> list[Landing]:
         return []
     parts = _parts(repo, listed)
     index = BranchIndex(repo, mainline, listed[-1:])
-    return [read(repo, c, parts[c], reverted=bool(index.revert_of(c))) for c in listed]
+    return [read(repo, c, parts[c], reverted=bool(index.revert_of(c))) for c in track(listed)]
 
 
 def read(repo: Repository, commit: str, parts: tuple[str, ...], reverted: bool = False) -> Landing:
-    stored, clues = repo.workshop.commit(commit), repo.clues(commit)
+    clues = repo.clues(commit)
     paths = tuple(shown(change.path) for change in repo.changes_of(commit))
     chore = not 0 < len(paths) <= MAX_FILES or is_chore(clues.subject, paths)
     return Landing(
         commit,
         parts,
-        when=datetime.fromtimestamp(int(stored.committer.split()[-2]), UTC),
+        when=committed_at(repo, commit),
         pr=clues.pr,
         title=clues.subject,
         text="\n\n".join(repo.workshop.commit(c).text for c in (commit, *parts)),

@@ -1,0 +1,129 @@
+"""How many real backports `audit` shows as present, and how its time grows with the commits."""
+
+import json
+import subprocess
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bot.audit.gaps import Audit, find_gaps
+from bot.audit.mainline import landings
+from bot.config.schema import Line
+from bot.git.repository import GitError, Repository
+from tests.benchmarks.corpus import Case, borrowed, clone_of, git, parser, read_cases
+
+SIZES = (100, 1000)
+
+
+@contextmanager
+def with_branches(clone: Path) -> Iterator[Path]:
+    with borrowed(clone) as where:
+        refs = git(clone, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads")
+        (where / "packed-refs").write_text(refs + "\n")
+        git(where, "symbolic-ref", "HEAD", git(clone, "symbolic-ref", "HEAD"))
+        yield where
+
+
+def command(where: Path, *options: str) -> tuple[str, float]:
+    start = time.perf_counter()
+    args = [sys.executable, "-m", "bot", "audit", str(where), *options]
+    done = subprocess.run(args, capture_output=True, text=True, check=True)
+    return done.stdout, time.perf_counter() - start
+
+
+def by_default(where: Path, cases: list[Case]) -> str:
+    """The command with no option, and the cases among its lines and dates."""
+    _, table_time = command(where)
+    output, json_time = command(where, "--json")
+    report = json.loads(output)
+    in_range = git(where, "rev-list", "--first-parent", f"--since={report['since']}", "HEAD")
+    lines = {line["branch"] for line in report["lines"]}
+    wanted = [c for c in cases if c["source"] in in_range and line_of(c) in lines]
+    cells = {(f["commit"], b): cell for f in report["fixes"] for b, cell in f["lines"].items()}
+    found = sum(
+        cells.get((c["source"], line_of(c)), {}).get("outcome") == "present" for c in wanted
+    )
+    outcomes = Counter(cell["outcome"] for cell in cells.values())
+    return (
+        f"{report['commits']} commits, {len(lines)} lines, {len(report['gaps'])} gaps, "
+        f"present {found}/{len(wanted)}, table {table_time:.1f} s, JSON {json_time:.1f} s, "
+        f"cells {dict(outcomes)}"
+    )
+
+
+def line_of(case: Case) -> str:
+    return case["branch"].removesuffix("-staging")
+
+
+def in_all_history(where: Path, cases: list[Case]) -> str:
+    """Every case's cell, on its branch as it is today. Misses go to standard error."""
+    by_branch = defaultdict(list)
+    for case in cases:
+        by_branch[case["branch"]].append(case)
+    kinds = Counter[str]()
+    with Repository(where) as repo:
+        mainline = repo.resolve("HEAD")
+        fixes = landings(repo, mainline, datetime.fromtimestamp(0, UTC))
+        for branch, rows in by_branch.items():
+            sources = {case["source"] for case in rows}
+            wanted = {fix.commit: fix for fix in fixes if fix.commit in sources}
+            line = Line(version=branch, branch=branch)
+            audit = Audit(repo, mainline, [(line, [repo.resolve(branch)])], [*wanted.values()])
+            for case in rows:
+                fix = wanted[case["source"]]
+                try:
+                    cell = audit.standing(line, fix)
+                    kind = cell.evidence.kind if cell.evidence else f"missed: {cell.outcome}"
+                except GitError:
+                    kind = "missed: unknown"
+                kinds[kind] += 1
+                if kind.startswith("missed"):
+                    print(kind, branch, fix.commit, case["landed"], fix.title, file=sys.stderr)
+    found = sum(count for kind, count in kinds.items() if not kind.startswith("missed"))
+    return f"present {found}/{len(cases)} ({found / len(cases):.1%}), {dict(kinds)}"
+
+
+def scaling(where: Path, _: list[Case]) -> str:
+    """The same lines for the last 100 and the last 1,000 commits; the best of three runs."""
+    branches = [
+        line["branch"] for line in json.loads(command(where, "--json", "--limit=0")[0])["lines"]
+    ]
+    stamps = git(where, "log", "--first-parent", f"-{SIZES[-1]}", "--format=%ct").split()
+    starts = [datetime.fromtimestamp(int(stamps[size - 1]), UTC) for size in SIZES]
+
+    def gaps(since: datetime) -> float:
+        start = time.perf_counter()
+        with Repository(where) as repo:
+            lines = [(Line(version=b, branch=b), repo.resolve(b)) for b in branches]
+            find_gaps(repo, repo.resolve("HEAD"), lines, since)
+        return time.perf_counter() - start
+
+    def table(since: datetime) -> float:
+        return command(where, f"--since={since.isoformat()}", f"--branch={','.join(branches)}")[1]
+
+    results = []
+    for measure in (gaps, table):
+        few, many = (min(measure(since) for _ in range(3)) for since in starts)
+        results.append(f"{measure.__name__} {few:.2f} s to {many:.2f} s ({many / few:.1f} times)")
+    return ", ".join(results)
+
+
+MEASURES = {"default": by_default, "history": in_all_history, "scaling": scaling}
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--measure", nargs="+", choices=MEASURES, default=list(MEASURES))
+    args = options.parse_args()
+    for repo, cases in read_cases(args.cases).items():
+        with with_branches(clone_of(args.clones, repo)) as where:
+            for name in args.measure:
+                print(f"{repo}, {name}: {MEASURES[name](where, cases)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
