@@ -7,6 +7,7 @@ from typing import Literal
 from bot.change import Diff, Difference, Evidence, Trial
 from bot.config.schema import Line
 from bot.markers import Ledger
+from bot.model import Link
 from bot.pull import Pull, Push
 
 
@@ -77,6 +78,28 @@ class Attempt:
     up_to_date: bool = False  # the open PR is this result already
 
 
+@dataclass(frozen=True)
+class Nomination:
+    """Why a line is suggested. `found` is the path, word, person or culprit behind it."""
+
+    kind: Literal["path", "keyword", "label", "pattern", "sentence", "culprit"]
+    found: str
+    rule: str = ""
+    automatic: bool = False  # its rule opens the PR, once the pass has room for it
+
+
+@dataclass(frozen=True)
+class Blame:
+    culprit: str
+    spared: tuple[str, ...]  # the lines that never had it
+
+
+@dataclass(frozen=True)
+class Companion:
+    link: Link
+    mutual: bool  # it needs this change in turn, so one of them has to go first
+
+
 @dataclass
 class Thread:
     """A PR that people and the bot talk on."""
@@ -85,12 +108,18 @@ class Thread:
     ledger: Ledger
     said: dict[str, datetime]  # the notices posted so far
     rights: dict[str, Rights] = field(default_factory=dict)  # of each event's actor
+    follow_up: Link | None = None
 
 
 @dataclass(kw_only=True)
 class Fix(Thread):
     attempts: dict[str, Attempt] = field(default_factory=dict)  # by line
-    presence: dict[str, Evidence | None] = field(default_factory=dict)  # by line
+    presence: dict[str, Evidence | None] = field(default_factory=dict)  # on newer lines
+    nominations: dict[str, Nomination] = field(default_factory=dict)  # by line
+    blame: Blame | None = None
+    reverted_by: str | None = None  # on the default branch
+    released: Landing = field(default_factory=Landing)  # from the default branch
+    located: dict[str, tuple[Evidence, Landing] | None] = field(default_factory=dict)  # by line
 
 
 @dataclass(kw_only=True)
@@ -103,6 +132,7 @@ class Port(Thread):
     inspection: Inspection | None = None  # while open
     landing: Landing = field(default_factory=Landing)
     comparison: tuple[Difference, ...] | None = None  # with the original
+    companions: tuple[Companion, ...] = ()
     sighting: Sighting | None = None
     record: Record | None = None
     drift: tuple[Difference, ...] | None = None  # from the approved change; None if unknowable

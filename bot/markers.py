@@ -5,6 +5,7 @@ edit comments, so a marker holds nothing that a writer could not ask for anyway.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -30,7 +31,7 @@ class Request:
     cancelled: bool = False
     reason: str = ""
     by_label: bool = False
-    by_rule: bool = False
+    rule: str = ""  # the watch rule that asked, on the author's behalf
     redirected: bool = False  # named the shipping branch, and goes to staging
     insist: bool = False
     together: tuple[str, ...] = ()  # earlier commits and PRs to carry along
@@ -69,7 +70,7 @@ def has_marker(text: str) -> bool:
 
 
 def summary_of(pull: Pull, me: str) -> Event | None:
-    return next(iter(_own(pull, me, "summary")), None)
+    return next(iter(_own(pull.events("comment"), me, "summary")), None)
 
 
 def ledger_of(pull: Pull, me: str) -> Ledger:
@@ -79,8 +80,12 @@ def ledger_of(pull: Pull, me: str) -> Ledger:
 
 def notices_of(pull: Pull, me: str) -> dict[str, datetime]:
     """The key of each thing that the bot has said once, and when."""
-    comments = _own(pull, me, "notice")
-    return {key: comment.at for comment in comments for key in _read(_KEYS, comment.text) or ()}
+    return notices_in(pull.events("comment"), me)
+
+
+def notices_in(comments: Iterable[Event], me: str) -> dict[str, datetime]:
+    own = _own(comments, me, "notice")
+    return {key: comment.at for comment in own for key in _read(_KEYS, comment.text) or ()}
 
 
 def carried_fixes(body: str) -> tuple[int, ...]:
@@ -115,8 +120,7 @@ def _kind(text: str) -> str | None:
     return match[2] if match else None
 
 
-def _own(pull: Pull, me: str, kind: str) -> list[Event]:
-    comments = pull.events("comment")
+def _own(comments: Iterable[Event], me: str, kind: str) -> list[Event]:
     return [c for c in comments if same_name(c.actor, me) and _kind(c.text) == kind]
 
 

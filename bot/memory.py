@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import TypeAdapter
 
 from bot.facts import Record, Rights, Sighting
-from bot.model import Gap, Promotion
+from bot.model import Gap, Link, Promotion
 from bot.pull import Cursor, Pull, RepoInfo
 from bot.rules.orders import digest
 
@@ -48,6 +48,15 @@ class Answers:
         return answer
 
 
+@dataclass(frozen=True)
+class Seen:
+    """A PR or an issue that a tracked PR refers to, as last read."""
+
+    link: Link
+    body: str = ""
+    etag: str | None = None
+
+
 @dataclass
 class Tracked:
     """A PR as last read, and what the bot has learnt about it."""
@@ -59,7 +68,12 @@ class Tracked:
     rights: dict[str, Rights] = field(default_factory=dict)  # as they were when first seen
     sighting: Sighting | None = None
     record: Record | None = None
+    links: dict[str, Seen] = field(default_factory=dict)
     answers: Answers = field(default_factory=Answers)
+
+    def targets(self, repo: str) -> set[int]:
+        """The fixes that it carries, and the issues that it closes."""
+        return {*self.sources, *(issue.number for issue in self.pull.issues if issue.repo == repo)}
 
 
 @dataclass

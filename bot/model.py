@@ -5,7 +5,7 @@ from datetime import date, datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from bot.change import Difference
+from bot.change import Difference, Evidence
 
 State = Literal["suggested", "waiting", "conflict", "open", "ready", "merged", "shipped", "dropped"]
 UNFINISHED: tuple[State, ...] = ("waiting", "conflict", "open", "ready")
@@ -101,6 +101,18 @@ class Backport:
     def number(self) -> int:
         """The PR on which people discuss it."""
         return self.pr or self.sources[0]
+
+
+@dataclass(frozen=True)
+class Holding:
+    """A branch that has a fix, or is going to."""
+
+    branch: str
+    state: State
+    pr: int | None = None
+    tag: str | None = None
+    release: Release | None = None
+    evidence: Evidence | None = None  # where no PR says so
 
 
 @dataclass(frozen=True)

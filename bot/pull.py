@@ -64,6 +64,17 @@ class Push:
 
 
 @dataclass(frozen=True)
+class Issue:
+    """An issue that a PR closes."""
+
+    repo: str
+    number: int
+    author: str
+    text: str
+    comments: tuple[Event, ...] = ()  # the latest
+
+
+@dataclass(frozen=True)
 class Pull:
     number: int
     title: str
@@ -93,6 +104,7 @@ class Pull:
     required_checks: tuple[str, ...] = ()
     base_locked: bool = False
     timeline: tuple[Event, ...] = ()
+    issues: tuple[Issue, ...] = ()
 
     @property
     def owner(self) -> str:
@@ -116,6 +128,7 @@ class Listed:
     number: int
     base: str
     labels: tuple[str, ...]
+    is_open: bool
     merged_at: datetime | None
     text: str
 

@@ -9,6 +9,7 @@ from bot.errors import ServicingError
 from bot.git.mirror import PushRefused
 from bot.github.transport import GitHubError
 from bot.model import Failure
+from bot.observe.gaps import open_gaps
 from bot.observe.observer import Observer
 from bot.plan.repository import plan
 from bot.plan.result import Plan
@@ -26,6 +27,7 @@ class Outcome:
     tasks: list[Task] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     refreshed: bool = False
+    companions: set[str] = field(default_factory=set)  # their repositories, in lower case
 
 
 def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: bool) -> None:
@@ -44,7 +46,9 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
             return
         _remember(observer, planned, outcome.failures, settled=not due)
         outcome.refreshed = True
+        outcome.companions = {c.repo.casefold() for b in planned.backports for c in b.companions}
         if not due:
+            _audit(observer, outcome)
             return
         if not rounds_left:
             break
@@ -64,6 +68,15 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
         )
         for t in due
     ]
+
+
+def _audit(observer: Observer, outcome: Outcome) -> None:
+    sources = observer.sources
+    try:
+        sources.state.gaps = open_gaps(sources, observer.scene)
+    except ServicingError as error:
+        outcome.failures.append(Failure(f"the audit failed: {error}"))
+    sources.store.save(sources.state, sources.tracked)
 
 
 def _may_pass(error: ServicingError) -> bool:

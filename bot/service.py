@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from bot.chores import Chores
 from bot.clock import Clock, system_clock
 from bot.config.schema import Config
+from bot.report.delivery import Courier
 from bot.runner import Runner
 from bot.web.app import create_app
-from bot.web.server import bind, listening
+from bot.web.server import listening
 
 
 def _announce(url: str) -> None:
@@ -29,8 +31,8 @@ def serve(
     """Runs until SIGTERM or SIGINT, so it belongs in the main thread."""
     stop = threading.Event()
     stopping = (signal.SIGINT, signal.SIGTERM)
-    usual = {number: signal.signal(number, lambda *_: stop.set()) for number in stopping}
     with running(config, environ, port, clock) as url:
+        usual = {number: signal.signal(number, lambda *_: stop.set()) for number in stopping}
         try:
             announce(url)
             stop.wait()
@@ -46,20 +48,27 @@ def running(
     """Serves in the background, and gives the page's address."""
     settings = config.serve
     with (
-        bind(settings.host, settings.port if port is None else port) as socket,
         Runner(config, environ, clock) as runner,
-        listening(create_app(runner.store, config, clock), socket) as url,
+        Chores(runner, Courier(runner.store, config, environ, clock)) as chores,
     ):
+        app = create_app(runner.store, config, environ, clock, chores.request_pass)
+
+        def poll() -> None:
+            for repo in config.repos:
+                chores.request_pass(repo)
+            chores.request_digest()  # last, so that it tells of fresh data
+
         scheduler = BackgroundScheduler(timezone=UTC)
         scheduler.add_job(
-            runner.run,
+            poll,
             "interval",
             seconds=settings.poll_seconds,
             next_run_time=datetime.now(UTC),
             misfire_grace_time=None,
         )
-        scheduler.start()
-        try:
-            yield url
-        finally:
-            scheduler.shutdown()
+        with listening(app, settings.host, settings.port if port is None else port) as url:
+            scheduler.start()
+            try:
+                yield url
+            finally:
+                scheduler.shutdown()

@@ -125,7 +125,11 @@ class World:
         return self.sandbox("GET", "requests").json()
 
     def writes(self):
-        return [r for r in self.requests() if r["write"] and r["login"] == self.me]
+        return [
+            r
+            for r in self.requests()
+            if r["write"] and r["login"] == self.me and "/app/" not in r["path"]
+        ]
 
     def assert_quiet(self):
         """Another pass has nothing to write."""

@@ -56,12 +56,9 @@ class Client:
         return [_listed(item) for item in items], cursor
 
     def changed_comments(self, cursor: Cursor) -> tuple[list[tuple[int, str]], Cursor]:
-        """The number of the PR, and the text, of each new or edited comment."""
+        """The number of the PR or issue, and the text, of each new or edited comment."""
         items, cursor = self._changed("issues/comments", cursor)
-        on_pulls = (item for item in items if "/pull/" in item["html_url"])
-        return [
-            (int(c["issue_url"].rsplit("/", 1)[1]), c.get("body", "")) for c in on_pulls
-        ], cursor
+        return [(int(c["issue_url"].rsplit("/", 1)[1]), c.get("body", "")) for c in items], cursor
 
     def open_pulls(self, base: str) -> list[int]:
         return [item["number"] for item in self._http.items(f"{self._root}/pulls", base=base)]
@@ -232,5 +229,6 @@ def _listed(item: Any) -> Listed:
         base=item["base"]["ref"],
         labels=tuple(label["name"] for label in item["labels"]),
         merged_at=datetime.fromisoformat(item["merged_at"]) if item["merged_at"] else None,
+        is_open=item["state"] == "open",
         text=item["body"] or "",
     )

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from bot.github.transport import GitHubError, Transport
-from bot.pull import GHOST, Check, Event, EventKind, Pull
+from bot.pull import GHOST, Check, Event, EventKind, Issue, Pull
 
 BATCH = 25
 
@@ -63,6 +63,12 @@ assignees(first: 10) {{ nodes {{ login }} }}
 reviewDecision
 latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ state author WHO }} }}
 baseRef {{ refUpdateRule {{ requiredStatusCheckContexts }} branchProtectionRule {{ lockBranch }} }}
+closingIssuesReferences(first: 5) {{ nodes {{
+  number title body author WHO repository {{ nameWithOwner }}
+  comments(last: 100) {{ nodes {{
+    __typename fullDatabaseId body createdAt lastEditedAt author WHO editor WHO
+  }} }}
+}} }}
 {_CHECKS} {_TIMELINE}"""
 
 
@@ -107,9 +113,11 @@ def read_pulls(transport: Transport, repo: str, numbers: Sequence[int]) -> dict[
 
 
 def _expected(error: dict[str, Any]) -> bool:
-    """No such PR, or branch protection, which takes more permission than the bot needs."""
+    """No such PR, or something that takes more permission than the bot needs."""
     path = error.get("path") or []
-    return (error.get("type") == "NOT_FOUND" and len(path) == 2) or "baseRef" in path
+    return (error.get("type") == "NOT_FOUND" and len(path) == 2) or bool(
+        {"baseRef", "closingIssuesReferences"} & set(path)
+    )
 
 
 def _contexts(node: Any) -> Any:
@@ -153,6 +161,19 @@ def _pull(node: Any, timeline: list[Any], contexts: list[Any]) -> Pull:
         ),
         base_locked=bool((base.get("branchProtectionRule") or {}).get("lockBranch")),
         timeline=tuple(map(_event, timeline)),
+        issues=tuple(
+            map(_issue, filter(None, (node["closingIssuesReferences"] or {}).get("nodes", [])))
+        ),
+    )
+
+
+def _issue(node: Any) -> Issue:
+    return Issue(
+        repo=node["repository"]["nameWithOwner"],
+        number=node["number"],
+        author=_login(node["author"]),
+        text=f"{node['title']}\n\n{node['body']}",
+        comments=tuple(map(_event, node["comments"]["nodes"])),
     )
 
 

@@ -6,7 +6,7 @@ from itertools import count
 from bot.change import Evidence
 from bot.config.schema import Line
 from bot.errors import ServicingError
-from bot.facts import Attempt, Case, Fix, Port
+from bot.facts import Attempt, Case, Fix, Landing, Port
 from bot.git import engine
 from bot.git.landed import UnsureSelection
 from bot.git.repository import GitError
@@ -16,6 +16,7 @@ from bot.observe.sources import Sources
 from bot.pull import Pull
 from bot.rules import requests
 from bot.rules.lines import age, takes_every_fix
+from bot.rules.nominations import is_confidential
 from bot.scene import Scene
 
 
@@ -38,7 +39,8 @@ def try_requests(sources: Sources, scene: Scene, case: Case, fix: Fix, ledger: L
 def look_on_newer_lines(sources: Sources, scene: Scene, case: Case, fix: Fix) -> None:
     number = fix.pull.number
     open_on = [p.line for p in case.ports.values() if p.inspection and number in p.sources]
-    if not (open_on and fix.pull.merge_commit and scene.config.newer_lines_first):
+    wanted = scene.config.newer_lines_first and not is_confidential(scene, fix.pull)
+    if not (open_on and fix.pull.merge_commit and wanted):
         return
     oldest = min(age(line.version) for line in open_on)
     for line in scene.lines:
@@ -51,15 +53,22 @@ def presence(sources: Sources, scene: Scene, fix: Pull, line: Line) -> Evidence 
     tip = scene.branches[line.target]
 
     def find() -> Evidence | None:
-        try:
-            commits = landings.commits_of(sources, scene, fix)
-        except UnsureSelection:
-            commits = (fix.merge_commit or fix.head,)
+        commits = landings.best_guess(sources, scene, fix)
         sources.mirror.fetch([tip])
         return engine.find_present(sources.mirror, commits, tip, pr=fix.number, title=fix.title)
 
     answers = sources.tracked[fix.number].answers
     return answers.get(f"presence {line.branch}", (fix.merge_commit, tip), Evidence | None, find)
+
+
+def locate(
+    sources: Sources, scene: Scene, fix: Pull, line: Line
+) -> tuple[Evidence, Landing] | None:
+    evidence = presence(sources, scene, fix, line)
+    if not evidence:
+        return None
+    there = [evidence.commit] if evidence.commit else landings.best_guess(sources, scene, fix)
+    return evidence, landings.landing(sources, scene, line, there)
 
 
 def picks(sources: Sources, scene: Scene, fix: Pull, together: tuple[str, ...]) -> tuple[str, ...]:
@@ -71,9 +80,11 @@ def picks(sources: Sources, scene: Scene, fix: Pull, together: tuple[str, ...]) 
     return (*sorted(earlier - set(own), key=lambda commit: (depth[commit], commit)), *own)
 
 
-def try_on(sources: Sources, scene: Scene, fix: Pull, line: Line, request: Request) -> Attempt:
+def try_on(
+    sources: Sources, scene: Scene, fix: Pull, line: Line, request: Request, to_push: bool = True
+) -> Attempt:
     mirror, tip = sources.mirror, landings.tip_of(scene, line.target)
-    adapt = scene.config.adapt and not request.by_rule
+    adapt = scene.config.adapt and not request.rule
 
     def find() -> Attempt:
         try:
@@ -99,9 +110,9 @@ def try_on(sources: Sources, scene: Scene, fix: Pull, line: Line, request: Reque
 
     def keep(attempt: Attempt) -> bool:
         """A commit about to be pushed lives only in the mirror, which may be gone next time."""
-        return not (fix.merge_commit and attempt.trial and attempt.trial.commit)
+        return not (to_push and fix.merge_commit and attempt.trial and attempt.trial.commit)
 
-    options = (adapt, request.insist, request.together, landings.line_state(scene, line))
+    options = (to_push, adapt, request.insist, request.together, landings.line_state(scene, line))
     answers = sources.tracked[fix.number].answers
     inputs = (fix.merge_commit or fix.head, options)
     return answers.get(f"attempt {line.branch}", inputs, Attempt, find, keep)

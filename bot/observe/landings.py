@@ -6,7 +6,7 @@ from bot.config.schema import Line
 from bot.errors import ServicingError
 from bot.facts import Landing
 from bot.git import engine, queries
-from bot.git.landed import landed_commits, squashed
+from bot.git.landed import UnsureSelection, landed_commits, squashed
 from bot.observe.sources import Sources
 from bot.pull import Pull
 from bot.rules.lines import age, release_tags
@@ -37,12 +37,52 @@ def commits_of(sources: Sources, scene: Scene, fix: Pull) -> tuple[str, ...]:
     return sources.tracked[fix.number].answers.get("landed", merge, tuple[str, ...], select)
 
 
-def landing(sources: Sources, scene: Scene, line: Line, commits: Sequence[str]) -> Landing:
+def best_guess(sources: Sources, scene: Scene, fix: Pull) -> tuple[str, ...]:
+    """Good enough to look for a fix or to describe it, though not to pick it."""
+    try:
+        return commits_of(sources, scene, fix)
+    except UnsureSelection:
+        return (fix.merge_commit or fix.head,)
+
+
+def reverted_on_mainline(sources: Sources, scene: Scene, fix: Pull) -> str | None:
+    tip = tip_of(scene, fix.base)
+
+    def find() -> str | None:
+        sources.mirror.fetch([tip])
+        return engine.reverted_by(sources.mirror, best_guess(sources, scene, fix), tip)
+
+    answers = sources.tracked[fix.number].answers
+    return answers.get("reverted", tip, str | None, find) if fix.merge_commit else None
+
+
+def mainline(scene: Scene) -> Line:
+    """The default branch, for teams that tag releases on it."""
+    name = scene.repo.default_branch
+    return Line(version=name, branch=name, tags=scene.config.mainline_tags)
+
+
+def on_mainline(sources: Sources, scene: Scene, fix: Pull) -> Landing:
+    line = mainline(scene)
+
+    def find() -> Landing:
+        return landing(sources, scene, line, best_guess(sources, scene, fix), picked=False)
+
+    return sources.tracked[fix.number].answers.get(
+        "released", line_state(scene, line), Landing, find
+    )
+
+
+def landing(
+    sources: Sources, scene: Scene, line: Line, commits: Sequence[str], picked: bool = True
+) -> Landing:
     """The first tag that holds these commits unreverted, or else any revert on the line."""
     mirror, tags = sources.mirror, release_tags(line, scene.tags)
     tips = [scene.branches[branch] for branch in line.branches if branch in scene.branches]
     mirror.fetch([*commits, *tips, *tags.values()])
     for commit, at in queries.dated(mirror, tags.values(), commits[-1]).items() if tags else ():
+        if not (picked or mirror.is_ancestor(commits[-1], commit)):
+            continue
         # A squashed promotion, or an exception picked into one, leaves no ancestry.
         evidence = engine.find_present(mirror, commits, commit)
         if evidence and evidence.conclusive:

@@ -3,18 +3,17 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from bot import markers
 from bot.clock import Clock
 from bot.errors import ServicingError
-from bot.facts import Case, Fix, Port, Thread
 from bot.model import Failure
-from bot.observe import approvals, attempts, cuts, links, ports
+from bot.observe import cuts, landings, links
+from bot.observe.cases import observe_case
 from bot.observe.scan import HISTORY, scan
 from bot.observe.sources import Sources
 from bot.rules import calendar, promotion, recognise
 from bot.rules.lines import release_tags
 from bot.rules.orders import digest
-from bot.rules.reading import Facts, Reading, read
+from bot.rules.reading import Facts
 from bot.scene import Scene
 
 
@@ -47,7 +46,7 @@ class Observer:
         for group in links.groups(sources, self._working):
             self._working.update(group)
             try:
-                facts.cases.append(self._case(group))
+                facts.cases.append(observe_case(sources, self.scene, group))
             except ServicingError as error:
                 facts.unknown += [sources.tracked[number].pull for number in group]
                 facts.failures.append(Failure(str(error), group[0]))
@@ -59,8 +58,9 @@ class Observer:
     def fingerprints(self) -> tuple[str, str]:
         """What shipping depends on, and what else can change a merged backport's fate."""
         scene = self.scene
-        tags = [sorted(release_tags(line, scene.tags).items()) for line in scene.lines]
-        tips = [scene.branches.get(branch) for line in scene.lines for branch in line.branches]
+        lines = (*scene.lines, landings.mainline(scene))
+        tags = [sorted(release_tags(line, scene.tags).items()) for line in lines]
+        tips = [scene.branches.get(branch) for line in lines for branch in line.branches]
         closed = [calendar.last_closed(scene.releases(line), scene.now) for line in scene.lines]
         return digest(repr((scene.config, tags))), digest(repr((tips, closed)))
 
@@ -109,40 +109,6 @@ class Observer:
         recent = self.scene.now - HISTORY if basis == state.basis else None
         self._working |= sources.store.wanting(state.info.id, "on-change", recent)
         return True
-
-    def _case(self, numbers: list[int]) -> tuple[Case, Reading]:
-        sources, scene, case = self.sources, self.scene, Case()
-        for number in numbers:
-            self._add(case, number)
-        for port in case.ports.values():
-            port.sources = tuple(number for number in port.sources if number in case.fixes)
-            ports.inspect(sources, scene, port)
-            approvals.recall(sources, scene, case, port)
-        for thread in case.threads:
-            approvals.look_up_rights(sources, scene, thread)
-        reading = read(scene, case)
-        for number, port in case.ports.items():
-            approvals.gather_proof(sources, scene, port, reading.directives[number])
-            ports.compare_with_original(sources, scene, case, port, reading.ledgers)
-        for number, fix in case.fixes.items():
-            attempts.try_requests(sources, scene, case, fix, reading.ledgers[number])
-            attempts.look_on_newer_lines(sources, scene, case, fix)
-        return case, reading
-
-    def _add(self, case: Case, number: int) -> None:
-        scene, tracked = self.scene, self.sources.tracked[number]
-        pull = tracked.pull
-        tracked.said |= markers.notices_of(pull, scene.me)
-        common = (pull, markers.ledger_of(pull, scene.me), tracked.said, tracked.rights)
-        if line := scene.line_of(pull):
-            housekeeping = links.is_housekeeping(scene, pull)
-            case.ports[number] = Port(
-                *common, line=line, sources=tracked.sources, housekeeping=housekeeping
-            )
-        elif scene.is_fix(pull):
-            case.fixes[number] = Fix(*common)
-        else:
-            case.strays[number] = Thread(*common)
 
     def _cuts(self, facts: Facts) -> None:
         for line, release in promotion.due(self.scene, facts.pulls):

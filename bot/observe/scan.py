@@ -1,17 +1,19 @@
 """Finds the PRs that have changed and that concern the bot."""
 
+import re
 from datetime import timedelta
 
 from bot import markers
 from bot.observe.sources import Sources
 from bot.pull import Cursor, Listed, same_name
-from bot.rules import commands
+from bot.rules import commands, mentions, sentences
 from bot.rules.lines import line_of, request_label
 from bot.rules.orders import digest
 from bot.scene import Scene
 
 # How far back an import reads closed PRs, and a rebuild reads comments.
 HISTORY = timedelta(days=90)
+_CLOSES = re.compile(r"\b(?:fix|clos|resolv)\w*:?\s+\S*(?:#|/issues/)\d", re.IGNORECASE)
 
 
 def scan(sources: Sources, scene: Scene) -> None:
@@ -35,14 +37,30 @@ def scan(sources: Sources, scene: Scene) -> None:
     sources.recall(touched)
     state.stale |= touched & sources.tracked.keys()
     state.stale |= {pull.number for pull in listed if _concerns_us(scene, pull, labels)}
-    state.stale |= {
-        number
-        for number, text in comments
-        if markers.has_marker(text) or commands.parse(text, scene.aliases)
-    }
+    addressed = {number for number, text in comments if _addresses_us(scene, text)}
+    # A command may also be on an issue that a fix closes.
+    state.stale |= addressed | sources.store.linked(
+        scene.repo.id, addressed - sources.tracked.keys()
+    )
     state.pulls, state.comments = pulls_cursor, comments_cursor
 
 
 def _concerns_us(scene: Scene, pull: Listed, request_labels: list[str]) -> bool:
     asked = any(same_name(one, other) for one in pull.labels for other in request_labels)
-    return asked or line_of(pull.base, scene.lines) is not None
+    if asked or line_of(pull.base, scene.lines):
+        return True
+    config = scene.config
+    if pull.base != scene.repo.default_branch:
+        return False
+    if pull.merged_at:  # its linked issue may name a culprit, which no list shows
+        watched = config.watch or config.suggest_from_prose or config.tell_issues
+        return bool(watched) and pull.merged_at >= max(scene.since, scene.now - HISTORY)
+    hints = sentences.opinions(pull.text, scene.lines) or mentions.culprits(
+        pull.text, scene.repo.name
+    )
+    return config.suggest_from_prose and pull.is_open and bool(hints or _CLOSES.search(pull.text))
+
+
+def _addresses_us(scene: Scene, text: str) -> bool:
+    talk = scene.config.suggest_from_prose and sentences.opinions(text, scene.lines)
+    return bool(talk or markers.has_marker(text) or commands.parse(text, scene.aliases))

@@ -7,7 +7,8 @@ from bot.facts import Rights
 from bot.git.mirror import Mirror
 from bot.git.repository import Identity
 from bot.github.client import Client
-from bot.memory import RepoState, Tracked
+from bot.github.neighbours import Neighbours
+from bot.memory import RepoState, Seen, Tracked
 from bot.pull import Pull
 from bot.store.store import Store
 
@@ -17,12 +18,22 @@ class Sources:
     """Lives for one pass over one repository."""
 
     github: Client
+    neighbours: Neighbours
     mirror: Mirror
     store: Store
     state: RepoState
     committer: Identity
     tracked: dict[int, Tracked] = field(default_factory=dict)
     rights: dict[str, Rights] = field(default_factory=dict)
+    linked: dict[str, Seen] = field(default_factory=dict)
+    automatic: set[tuple[int, str]] = field(default_factory=set)
+    absent: set[int] = field(default_factory=set)  # numbers that turned out to be no PR's
+
+    def allow(self, fix: int, line: str, limit: int) -> bool:
+        """Whether this pass has room for another backport that only a rule asked for."""
+        if len(self.automatic) < limit:
+            self.automatic.add((fix, line))
+        return (fix, line) in self.automatic
 
     def recall(self, numbers: Iterable[int]) -> None:
         self.tracked |= self.store.tracked(self.state.info.id, set(numbers) - self.tracked.keys())
@@ -37,6 +48,8 @@ class Sources:
                 known = self.tracked[number] = known or Tracked(pull)
                 known.pull, known.attention = pull, "always"
                 changed.add(number)
+            if not pull:
+                self.absent.add(number)
             self.state.stale.discard(number)
         return changed
 
@@ -44,7 +57,7 @@ class Sources:
         """From memory where possible. Numbers that are not a PR's are left out."""
         numbers = list(numbers)
         self.recall(numbers)
-        self.reread(set(numbers) - self.tracked.keys())
+        self.reread(set(numbers) - self.tracked.keys() - self.absent)
         return [self.tracked[number].pull for number in numbers if number in self.tracked]
 
     def heads(self, branch: str) -> list[int]:

@@ -1,14 +1,15 @@
 """Plans for a fix: the PRs to open, refresh or close, and the comment with a row per line."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from bot import markers
 from bot.actions import Action, EditPull, OpenPull, PushBranch
 from bot.config.schema import Line
 from bot.facts import Attempt, Case, Fix
 from bot.markers import Request
-from bot.model import Backport, Failure
-from bot.plan import deadlines
+from bot.model import Backport, Failure, State
+from bot.plan import deadlines, details
 from bot.plan.result import Plan, Voice, signed
 from bot.rules import history, labels, requests, schedule
 from bot.rules.readiness import OPERATOR, Obstacle
@@ -48,6 +49,7 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
             started = max(request.at, fix.pull.merged_at or scene.now)
             placement = schedule.place(scene, line, started)
             backport = _without_port(voice, fix, line, request, placement)
+            backport = details.with_details(voice, reading, backport, [fix])
             plan.backports.append(backport)
             if backport.blockers:
                 chased.append((backport, line, placement, started))
@@ -56,12 +58,20 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
         elif ports:
             own = (b for b in plan.backports if b.pr == ports[0].pull.number)
             rows += [Row(line, backport, request, attempt) for backport in own]
+        elif line.branch in fix.nominations:
+            backport = details.with_details(voice, reading, _suggestion(voice, fix, line), [fix])
+            plan.backports.append(backport)
+            rows.append(Row(line, backport, None, attempt))
     plan.moments += history.of_requests(number, ledger)
     states = {row.backport.state for row in rows if row.backport.pr is None}
     unfinished = bool(states & {"waiting", "conflict"})
     refreshing = any(request.refresh for request in ledger.requests.values())
-    watched = refreshing or "merged" in states
-    plan.attention[number] = "always" if unfinished else "on-change" if watched else "settled"
+    watched = refreshing or bool(states & {"merged", "suggested"})
+    held_back = any(nomination.automatic for nomination in fix.nominations.values())
+    urgent = unfinished or held_back
+    plan.attention[number] = "always" if urgent else "on-change" if watched else "settled"
+    if held_back and not ledger.requests and not reading.replies:
+        return  # the cap holds back a rule's comments along with its PRs
 
     pushing = [t for t in plan.tasks if t.number == number and t.key not in voice.refused]
     if not pushing:  # otherwise the comment waits for the next round, which knows the outcome
@@ -101,6 +111,7 @@ def _opening(
         "line": line,
         "branch": line.target,
         "requester": request.by,
+        "rule": request.rule,
         "trial": attempt.trial,
         "also": attempt.also,
     }
@@ -120,23 +131,39 @@ def _opening(
     )
 
 
+def _blank(fix: Fix, line: Line, state: State, owner: str, since: datetime) -> Backport:
+    pull = fix.pull
+    return Backport(
+        (pull.number,),
+        line.version,
+        line.branch,
+        line.target,
+        state,
+        pull.title,
+        pull.url,
+        owner,
+        since,
+    )
+
+
+def _suggestion(voice: Voice, fix: Fix, line: Line) -> Backport:
+    pull, scene = fix.pull, voice.scene
+    values = {"nomination": fix.nominations[line.branch], "attempt": fix.attempts[line.branch]}
+    return replace(
+        _blank(fix, line, "suggested", pull.author, pull.merged_at or pull.created_at),
+        release=schedule.place(scene, line, scene.now).release,
+        note=voice.say("note.md", kind="suggested", **values),
+    )
+
+
 def _without_port(
     voice: Voice, fix: Fix, line: Line, request: Request, placement: schedule.Placement
 ) -> Backport:
     pull, attempt = fix.pull, fix.attempts.get(line.branch)
-    backport = Backport(
-        sources=(pull.number,),
-        version=line.version,
-        line=line.branch,
-        branch=line.target,
-        state="waiting",
-        title=pull.title,
-        url=pull.url,
-        owner=request.by,
-        since=request.at,
+    backport = replace(
+        _blank(fix, line, "waiting", request.by, request.at),
         release=placement.release,
         missed=tuple(release.id for release in placement.missed),
-        fix_titles={pull.number: pull.title},
     )
 
     def blocked(kind: str, group: str | None = None, **values: object) -> Backport:
@@ -192,9 +219,13 @@ def _talk(voice: Voice, case: Case, reading: Reading, fix: Fix, rows: list[Row])
     lively = any(
         p.inspection and p.pull.updated_at >= scene.quiet_before for p in case.ports.values()
     )
-    text = voice.say("fix_summary.md", fix=fix.pull, rows=rows)
+    # These facts are the same on every line, so a backport to any of them shows them.
+    about = details.with_details(
+        voice, reading, _blank(fix, scene.lines[0], "waiting", "", scene.now), [fix]
+    )
+    text = voice.say("fix_summary.md", fix=fix.pull, rows=rows, blame=fix.blame, about=about)
     reading = replace(reading, ledgers=reading.ledgers | {number: ledger})
-    create = bool(ledger.requests) or (lively and bool(rows))
+    create = bool(ledger.requests or ledger.handled or fix.nominations) or (lively and bool(rows))
     return [*actions, *voice.summary(fix, reading, text, create)]
 
 

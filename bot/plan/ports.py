@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from bot import markers
 from bot.actions import Action, Assign, EditPull
-from bot.facts import Case, Port
+from bot.facts import Case, Fix, Port
 from bot.model import Backport, State
-from bot.plan import deadlines
+from bot.plan import deadlines, details
 from bot.plan.result import Plan, Voice
 from bot.rules import approval, history, labels, readiness, schedule, sections
 from bot.rules.approval import Verdict
@@ -32,12 +32,19 @@ def plan_port(plan: Plan, voice: Voice, case: Case, reading: Reading, port: Port
         scene, port.line, pull.created_at, ended, directives.pin, port.landing
     )
     backport = _backport(voice, case, reading, port, verdict, placement)
+    fixes = [case.fixes[fix] for fix in port.sources]
+    backport = details.with_details(voice, reading, backport, fixes, port)
+    talk += _reverts(voice, port, fixes, backport)
     if not _is_superseded(case, reading, port):
         plan.backports.append(backport)
     plan.moments += history.of_port(port, directives, verdict)
+    plan.moments += details.verifications(reading, backport)
     plan.moments += history.of_deadlines(port, port.line.branch, placement)
     unshipped = pull.state == "merged" and not port.landing.tag
-    plan.attention[number] = "always" if is_open else "on-change" if unshipped else "settled"
+    # Nothing in this repository moves when a change elsewhere does, so those are polled.
+    elsewhere = [*backport.companions, *filter(None, [backport.follow_up])]
+    polled = is_open or (not port.finished and any(link.state == "open" for link in elsewhere))
+    plan.attention[number] = "always" if polled else "on-change" if unshipped else "settled"
 
     # A PR that has lain still since before the bot arrived is not woken up.
     lively = pull.updated_at >= scene.quiet_before
@@ -94,7 +101,6 @@ def _backport(
         approved_by=record.by if record and approved else None,
         merged_at=pull.merged_at,
         tag=port.landing.tag,
-        fix_titles={number: case.fixes[number].pull.title for number in port.sources},
     )
 
     def dropped(why: str, **values: object) -> Backport:
@@ -154,6 +160,14 @@ def _withdrawal(voice: Voice, port: Port, verdict: Verdict | None) -> Iterator[A
             record=record,
             differences=port.drift,
         )
+
+
+def _reverts(voice: Voice, port: Port, fixes: list[Fix], backport: Backport) -> Iterator[Action]:
+    live = backport.state in ("open", "ready", "merged")
+    for fix in fixes if live and port.pull.updated_at >= voice.scene.quiet_before else ():
+        if fix.reverted_by and (key := f"reverted:{fix.reverted_by[:12]}") not in port.said:
+            values = {"backport": backport, "fix": fix.pull.number, "commit": fix.reverted_by}
+            yield voice.notice(port.pull.number, [key], "reverted.md", **values)
 
 
 def _assignment(voice: Voice, reading: Reading, port: Port) -> Iterator[Action]:

@@ -8,6 +8,7 @@ from bot.actions import RecordImport, Task, TaskKey
 from bot.errors import ServicingError
 from bot.facts import Case
 from bot.model import Failure
+from bot.plan import whereabouts
 from bot.plan.fixes import plan_fix
 from bot.plan.gate import plan_gates
 from bot.plan.ports import plan_port
@@ -46,6 +47,14 @@ def _plan_case(voice: Voice, case: Case, reading: Reading) -> Plan:
     for number, stray in case.strays.items():
         result.do("comment", number, *voice.replies(stray, reading))
         result.attention[number] = "settled"
+    for number, fix in case.fixes.items():
+        result.whereabouts[number] = whereabouts.holdings(result, voice, fix)
+        if (
+            whereabouts.tell_issues(result, voice, case, fix)
+            and result.attention[number] == "settled"
+        ):
+            result.attention[number] = "on-change"
+    whereabouts.answer(result, voice, case, reading)
     return result
 
 

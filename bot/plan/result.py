@@ -8,7 +8,7 @@ from bot import markers
 from bot.actions import Action, Comment, EditComment, React, Task, TaskKey
 from bot.facts import Thread
 from bot.memory import Attention
-from bot.model import Backport, Blocker, Failure, Moment, Promotion
+from bot.model import Backport, Blocker, Failure, Holding, Moment, Promotion
 from bot.rules.approval import Verdict
 from bot.rules.readiness import Obstacle
 from bot.rules.reading import Reading
@@ -22,6 +22,7 @@ class Plan:
     backports: list[Backport] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
     promotions: dict[int, Promotion] = field(default_factory=dict)
+    whereabouts: dict[int, list[Holding]] = field(default_factory=dict)  # of each fix
     verdicts: dict[int, Verdict] = field(default_factory=dict)
     attention: dict[int, Attention] = field(default_factory=dict)  # for every PR planned
     failures: list[Failure] = field(default_factory=list)
@@ -36,6 +37,7 @@ class Plan:
         self.tasks += other.tasks
         self.backports += other.backports
         self.moments += other.moments
+        self.whereabouts |= other.whereabouts
         self.verdicts |= other.verdicts
         self.attention |= other.attention
         self.failures += other.failures
@@ -71,7 +73,11 @@ class Voice:
     def replies(self, thread: Thread, reading: Reading) -> Iterator[Comment]:
         """One for each comment or label that needs an answer."""
         number = thread.pull.number
-        due = [r for r in reading.replies if r.order.number == number and r.key not in thread.said]
+        due = [
+            r
+            for r in reading.replies
+            if r.order.number == number and r.key not in thread.said and r.reason != "status"
+        ]
         for event in dict.fromkeys(reply.order.event for reply in due):
             own = [reply for reply in due if reply.order.event == event]
             keys = [reply.key for reply in own]

@@ -21,6 +21,8 @@ _SPELLINGS = {
     "moreinfo": "more-info",
     "more_info": "more-info",
     "signoff": "sign-off",
+    "followup": "follow-up",
+    "verify": "verified",
 }
 
 
@@ -60,14 +62,17 @@ def prose_lines(body: str) -> Iterator[str]:
         if token.type.startswith("blockquote"):
             quoted += token.nesting
         elif token.type == "inline" and token.map and not quoted:
+            own = lines[token.map[0] : token.map[1]]
+            children = token.children or []
+            # A code span or an HTML comment that runs over several lines swallows their breaks.
+            whole = sum(child.type.endswith("break") for child in children) == len(own) - 1
             literal = " ".join(
                 " ".join(child.content.split())
-                for child in token.children or ()
-                if child.type in ("code_inline", "html_inline")
+                for child in children
+                if child.type in ("code_inline", "html_inline") and not whole
             )
-            for line in lines[token.map[0] : token.map[1]]:
-                # A code span or an HTML comment can run over several lines.
-                if line.strip() and " ".join(line.split()).strip("`") not in literal:
+            for line in own:
+                if " ".join(line.split()).strip("`") not in literal:
                     yield line.strip()
 
 
@@ -85,7 +90,11 @@ def _backport(words: list[str]) -> Command:
 
 
 def _servicing(words: list[str]) -> Command:
-    if [word.casefold() for word in words[:2]] in (["more", "info"], ["sign", "off"]):
+    if [word.casefold() for word in words[:2]] in (
+        ["more", "info"],
+        ["sign", "off"],
+        ["follow", "up"],
+    ):
         words = ["-".join(words[:2]), *words[2:]]
     verb = words[0].casefold().strip("-:.,!") if words else "help"
     return Command("servicing", _SPELLINGS.get(verb, verb), " ".join(words[1:]))

@@ -23,7 +23,7 @@ _PAST = {
 def of_requests(number: int, ledger: Ledger) -> Iterator[Moment]:
     for line, request in ledger.requests.items():
         kind = "cancelled" if request.cancelled else "asked"
-        yield Moment(number, line, kind, request.at, request.by, request.reason)
+        yield Moment(number, line, kind, request.at, request.by, request.reason or request.rule)
 
 
 def of_deadlines(thread: Thread, line: str, placement: Placement) -> Iterator[Moment]:

@@ -72,7 +72,16 @@ def orders_on(scene: Scene, thread: Thread) -> list[Order]:
         for event in pull.timeline
         for command in _commands(scene, pull, event)
     )
-    return [order for order in found if f"answered:{order.key}" not in thread.said]
+    # A reporter who is told on their issue that the fix has shipped answers there.
+    verified = (
+        Order(pull.number, comment, command)
+        for issue in pull.issues
+        if issue.repo == scene.repo.name
+        for comment in issue.comments
+        for command in _typed(scene, comment)
+        if command.verb == "verified" and same_name(comment.actor, issue.author)
+    )
+    return [order for order in (*found, *verified) if f"answered:{order.key}" not in thread.said]
 
 
 def rights_for(order: Order, thread: Thread) -> Rights:

@@ -40,6 +40,7 @@ def obstacles(
         *_content(scene, port),
         *_paths(scene, port, directives),
         *_other_lines(scene, case, port, ledgers),
+        *_other_changes(case, port),
         *_checks(scene, port.pull),
         *_review(scene, port.pull),
         *_approval(scene, port, verdict, directives),
@@ -118,6 +119,16 @@ def _other_lines(
         ]
         if lacking:
             yield Obstacle("newer-line", {"fix": number, "lines": lacking})
+
+
+def _other_changes(case: Case, port: Port) -> Iterator[Obstacle]:
+    for number in port.sources:
+        if commit := case.fixes[number].reverted_by:
+            yield Obstacle("fix-reverted", {"fix": number, "commit": commit})
+    for companion in port.companions:
+        state = companion.link.state
+        if state != "merged" and not (companion.mutual and state == "open"):
+            yield Obstacle("companion", {"link": companion.link})
 
 
 def _checks(scene: Scene, pull: Pull) -> Iterator[Obstacle]:

@@ -8,17 +8,27 @@ from bot.facts import Case, Cut, Thread
 from bot.markers import Ledger
 from bot.model import Failure, Release
 from bot.pull import Pull
-from bot.rules import directives, requests
+from bot.rules import directives, remarks, requests
 from bot.rules.directives import Directives
 from bot.rules.orders import Order, Refusal, Reply, orders_on, vet
+from bot.rules.remarks import Remarks
 from bot.scene import Scene
 
-SERVICING_VERBS = (*directives.DECISIONS, "waive", "sign-off", "reuse", "exception", "defer")
+SERVICING_VERBS = (
+    *directives.DECISIONS,
+    "waive",
+    "sign-off",
+    "reuse",
+    "exception",
+    "defer",
+    *remarks.VERBS,
+)
 
 
 @dataclass
 class Reading:
     ledgers: dict[int, Ledger]
+    remarks: dict[int, Remarks]
     directives: dict[int, Directives] = field(default_factory=lambda: defaultdict(Directives))
     replies: list[Reply] = field(default_factory=list)
     fresh: dict[int, list[Order]] = field(default_factory=lambda: defaultdict(list))  # by ledger
@@ -56,7 +66,10 @@ def needing_rights(scene: Scene, thread: Thread) -> list[Order]:
 
 
 def read(scene: Scene, case: Case) -> Reading:
-    reading = Reading({thread.pull.number: thread.ledger for thread in case.threads})
+    reading = Reading(
+        {thread.pull.number: thread.ledger for thread in case.threads},
+        {thread.pull.number: remarks.described(scene, thread) for thread in case.threads},
+    )
     given = [(order, thread) for thread in case.threads for order in orders_on(scene, thread)]
     handled = {key for thread in case.threads for key in thread.ledger.handled}
     for order, thread in sorted(given, key=lambda pair: pair[0].event.at):
@@ -95,6 +108,12 @@ def _servicing(scene: Scene, case: Case, thread: Thread, order: Order, reading: 
     if verb not in (*SERVICING_VERBS, "unlabel"):
         raise Refusal("unknown-command", choices=SERVICING_VERBS)
     if _is_history(thread, order):
+        return
+    if verb in remarks.VERBS:
+        vet(order)
+        so_far = reading.remarks[order.number]
+        reading.remarks[order.number] = remarks.obey(scene, case, thread, order, so_far)
+        reading.handle(order.number, order)
         return
     # All of the PRs, or none: a refusal on one must not leave the order standing on another.
     reading.directives |= {

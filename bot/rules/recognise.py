@@ -36,7 +36,7 @@ _COMMIT_HEADS = (
 )
 _REFERENCE = r"(?:https?://[^\s/]+/([\w.-]+/[\w.-]+)/pull/|([\w.-]+/[\w.-]+)?\#|\bGH-)(\d{1,9})\b"
 _CLAIM = re.compile(
-    rf"""\b(?:back[-\s]?port(?:s|ed|ing)?|cherry[-\s]?pick(?:s|ed)?|ports?|analog(?:ue)?|bp|main\s+PR)
+    rf"""(?<!not\s)(?<!not\sa\s)\b(?:back[-\s]?port(?:s|ed|ing)?|cherry[-\s]?pick(?:s|ed)?|ports?|analog(?:ue)?|bp|main\s+PR)
     (?:\s+(?:of|for|from|the|pull\s+requests?|PRs?))*[\s:]*
     (?P<list>(?:\[?{_REFERENCE}(?:\]\(\S+\))?(?:\s|,|&|\+|and\b)*){{1,{MAX_SOURCES}}})""",
     re.IGNORECASE | re.VERBOSE,
@@ -78,7 +78,15 @@ def cited(pull: Pull, repo: str) -> Citation:
         return Citation()
     prose = "\n".join(prose_lines(pull.body))
     in_title = [int(next(filter(None, groups))) for groups in _TITLE.findall(pull.title)]
-    for numbers in (_claimed(prose, repo) + _claimed(pull.title, repo), in_title):
+    # Some tools add their own claim after the copied description, or list links.
+    automatic = re.findall(r"automat(?:ic|ed) (?:backport|cherry-pick) of [^\n]*", pull.body)[-1:]
+    listed = (
+        re.findall(r"(?m)^[-*] \[.*\]\((\S+/pull/\d+)\)$", prose)
+        if "will backport" in prose
+        else []
+    )
+    claims = (*automatic, f"{prose}\n.{pull.title}", f"Backport {' '.join(listed)}")
+    for numbers in (*(_claimed(claim, repo) for claim in claims), in_title):
         if (citation := _numbers(pull, numbers)).numbers:
             return citation
     commits = [

@@ -11,6 +11,8 @@ _ALSO_CALLED = {
     "customer impact": ("impact", "user impact"),
     "regression": ("is this a regression", "was this a regression", "regression from"),
     "testing": ("verification", "tests", "validation", "how tested"),
+    "backports": ("backport", "backport to", "backports to"),
+    "release notes": ("release note",),
     "risk": ("risks", "risk assessment"),
 }
 # Not ours to require, but they end the section before them even when written as plain text.
@@ -47,6 +49,14 @@ def fill(body: str, offered: dict[str, str]) -> str:
             lines += ["", f"## {name}", "", answer]
         body = "\n".join(lines)
     return body
+
+
+def first_block(answer: str) -> str:
+    """The first paragraph or list, for a section that nothing but a blank line ends."""
+    blocks = re.split(
+        r"(?<!:)\n\s*\n(?![-*] )|\n(?=\*\*[^*]+\*\*:?$)", answer, maxsplit=1, flags=re.M
+    )
+    return blocks[0]
 
 
 def _lines(body: str) -> list[str]:

@@ -7,12 +7,13 @@ from datetime import datetime
 from typing import Self, TypeVar
 
 from pydantic import TypeAdapter
-from sqlmodel import Session, col, delete, or_, select
+from sqlmodel import Session, col, delete, func, or_, select
 
 from bot.config.schema import Config
 from bot.errors import ServicingError
 from bot.memory import Attention, RepoState, Tracked
 from bot.model import Backport, Failure, Moment
+from bot.pull import Pull, RepoInfo
 from bot.store.engine import connect
 from bot.store.tables import BackportRow, LinkRow, MomentRow, NoteRow, PassRow, PullRow, RepoRow
 
@@ -80,6 +81,11 @@ class Store:
                 for row, repo in rows
             }
 
+    def latest_pass(self) -> datetime | None:
+        """When any pass last ended, well or badly."""
+        with Session(self.engine) as session:
+            return session.exec(select(func.max(PassRow.attempted_at))).one()
+
     def finish_pass(
         self, name: str, repo_id: int | None, at: datetime, refreshed: bool, failures: list[Failure]
     ) -> None:
@@ -123,6 +129,22 @@ class Store:
                     found |= {row.pr, row.fix}
         return found
 
+    def backports_of(self, repo_id: int, number: int) -> list[Backport]:
+        """Those of a fix, or of a PR to a line."""
+        numbers = {number} | self.linked(repo_id, [number])
+        with Session(self.engine) as session:
+            rows = _among(session, BackportRow, repo_id, numbers)
+            found = (_BACKPORT.validate_json(row.data) for row in rows)
+            return [backport for backport in found if number in (backport.pr, *backport.sources)]
+
+    def pulls_mentioning(self, repo_id: int, text: str) -> Iterator[Pull]:
+        mentions = col(PullRow.data).contains(text, autoescape=True)
+        with Session(self.engine) as session:
+            for data in session.exec(
+                select(PullRow.data).where(PullRow.repo_id == repo_id, mentions)
+            ):
+                yield _TRACKED.validate_json(data).pull
+
     def save(
         self,
         state: RepoState,
@@ -138,7 +160,7 @@ class Store:
         repo_id = state.info.id
         with self._writing() as session:
             session.merge(RepoRow(id=repo_id, data=_STATE.dump_json(state).decode()))
-            _save_pulls(session, repo_id, tracked)
+            _save_pulls(session, state.info, tracked)
             _save_backports(session, repo_id, planned, backports)
             _save_moments(session, repo_id, planned, moments)
 
@@ -171,7 +193,8 @@ def _among(session: Session, table: type[Row], repo_id: int, numbers: Iterable[i
     ]
 
 
-def _save_pulls(session: Session, repo_id: int, tracked: dict[int, Tracked]) -> None:
+def _save_pulls(session: Session, repo: RepoInfo, tracked: dict[int, Tracked]) -> None:
+    repo_id = repo.id
     rows = {row.number: row for row in _among(session, PullRow, repo_id, tracked)}
     for number, item in tracked.items():
         data = _TRACKED.dump_json(item).decode()
@@ -185,7 +208,9 @@ def _save_pulls(session: Session, repo_id: int, tracked: dict[int, Tracked]) -> 
         session.exec(
             delete(LinkRow).where(col(LinkRow.repo_id) == repo_id, col(LinkRow.pr) == number)
         )
-        session.add_all(LinkRow(repo_id=repo_id, pr=number, fix=fix) for fix in item.sources)
+        session.add_all(
+            LinkRow(repo_id=repo_id, pr=number, fix=fix) for fix in item.targets(repo.name)
+        )
 
 
 def _save_backports(

@@ -36,7 +36,7 @@ class PullRow(SQLModel, table=True):
 
 
 class LinkRow(SQLModel, table=True):
-    """A PR carries a fix."""
+    """A PR carries a fix, or closes an issue."""
 
     __tablename__ = "link"
     repo_id: int = Field(primary_key=True, sa_type=BigInteger)

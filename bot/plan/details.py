@@ -1,0 +1,64 @@
+"""What a backport inherits from its fixes: urgency, notes, companions and warnings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.facts import Fix, Port, Thread
+from bot.model import Backport, Moment
+from bot.plan.result import Voice
+from bot.rules import notes, remarks
+from bot.rules.reading import Reading
+
+
+def with_details(
+    voice: Voice,
+    reading: Reading,
+    backport: Backport,
+    fixes: Sequence[Fix],
+    port: Port | None = None,
+) -> Backport:
+    scene = voice.scene
+    threads: list[Thread] = [*filter(None, [port]), *fixes]
+    said = [reading.remarks[thread.pull.number] for thread in threads]
+    pulls = [thread.pull for thread in threads]
+    return replace(
+        backport,
+        fix_titles={fix.pull.number: fix.pull.title for fix in fixes},
+        release_blocker=any(
+            remarks.is_blocker(scene, *pair) for pair in zip(threads, said, strict=True)
+        ),
+        follow_up=next((thread.follow_up for thread in threads if thread.follow_up), None),
+        companions=tuple(companion.link for companion in port.companions) if port else (),
+        warnings=tuple(_warnings(voice, backport, fixes, port)) if port else (),
+        verified_by=next((remark.verified.by for remark in said if remark.verified), None),
+        release_note=notes.release_note(pulls),
+        tracker_ids=notes.tracker_ids(scene.config.tracker_ids, pulls),
+    )
+
+
+def verifications(reading: Reading, backport: Backport) -> Iterator[Moment]:
+    for number in (*filter(None, [backport.pr]), *backport.sources):
+        if order := reading.remarks[number].verified:
+            yield Moment(
+                number, backport.line, "verified", order.at, order.by, order.command.argument
+            )
+
+
+def _warnings(voice: Voice, backport: Backport, fixes: Sequence[Fix], port: Port) -> Iterator[str]:
+    """What is wrong without being a blocker, or after it is too late to block."""
+
+    def warning(kind: str, **values: object) -> str:
+        return " ".join(voice.say("warning.md", kind=kind, backport=backport, **values).split())
+
+    merged = backport.state == "merged"
+    for fix in fixes:
+        if fix.reverted_by and merged:
+            yield warning("fix-reverted", fix=fix.pull.number, commit=fix.reverted_by)
+    for companion in port.companions:
+        link, release = companion.link, backport.release
+        if link.release and release and link.release != release.id:
+            yield warning("other-release", link=link)
+        if merged and link.state != "merged":
+            yield warning("alone", link=link)
+        elif companion.mutual and link.state == "open":
+            yield warning("mutual", link=link)

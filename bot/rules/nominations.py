@@ -1,0 +1,77 @@
+"""Which lines to suggest for a fix that nobody has asked for, and why."""
+
+from collections.abc import Iterator
+
+from bot.config.schema import Line, Watch
+from bot.facts import Case, Fix, Nomination
+from bot.markers import Ledger
+from bot.pull import Event, Pull, is_app
+from bot.rules import sentences
+from bot.rules.lines import named, takes_every_fix
+from bot.rules.watch import Match
+from bot.scene import Scene
+
+
+def is_confidential(scene: Scene, pull: Pull) -> bool:
+    """Naming a line that lacks a security fix would advertise an unpatched version."""
+    return pull.has_label(scene.config.labels.security)
+
+
+def may_suggest(scene: Scene, pull: Pull) -> bool:
+    news = pull.merged_at or pull.updated_at
+    return pull.state != "closed" and news >= scene.since and not is_confidential(scene, pull)
+
+
+def talk_of_backports(scene: Scene, pull: Pull) -> list[Event]:
+    return [
+        comment
+        for comment in pull.events("comment")
+        if not (scene.is_me(comment.actor) or is_app(comment.actor))
+        and sentences.opinions(comment.text, scene.lines)
+    ]
+
+
+def nominate(
+    scene: Scene, case: Case, fix: Fix, ledger: Ledger, matches: list[tuple[Watch, Match]]
+) -> dict[str, Nomination]:
+    """A line that has a request or a PR, even a dropped one, has been decided by somebody."""
+    found = dict(_from_prose(scene, fix)) if scene.config.suggest_from_prose else {}
+    unaffected = set(fix.blame.spared) if fix.blame else set()
+    for line in scene.lines if fix.blame else ():
+        if fix.blame and line.branch not in unaffected:
+            found[line.branch] = Nomination("culprit", fix.blame.culprit)
+    for rule, match in sorted(matches, key=lambda pair: pair[0].action == "backport"):
+        automatic = rule.action == "backport"
+        for line in _lines_for(scene, rule):
+            if line.branch not in unaffected and (automatic or line.branch not in found):
+                found[line.branch] = Nomination(match.kind, match.found, rule.name, automatic)
+    return {
+        line.branch: found[line.branch]
+        for line in scene.lines
+        if line.branch in found
+        and takes_every_fix(line, scene.now)
+        and line.target in scene.branches
+        and line.branch not in ledger.requests
+        and not case.ports_of(fix.pull.number, line)
+    }
+
+
+def _lines_for(scene: Scene, rule: Watch) -> list[Line]:
+    chosen = [line for word in rule.lines for line in named(word, scene.lines)]
+    return chosen if rule.lines else list(scene.lines)
+
+
+def _from_prose(scene: Scene, fix: Fix) -> Iterator[tuple[str, Nomination]]:
+    """Anybody may comment, so only the author and writers are listened to."""
+    pull = fix.pull
+    texts = [(pull.author, pull.body)] + [
+        (comment.actor, comment.text)
+        for comment in talk_of_backports(scene, pull)
+        if comment.actor == pull.author or fix.rights[comment.id].writer
+    ]
+    last_word = {
+        branch: who if wanted else None
+        for who, text in texts
+        for branch, wanted in sentences.opinions(text, scene.lines).items()
+    }
+    return ((branch, Nomination("sentence", who)) for branch, who in last_word.items() if who)

@@ -1,0 +1,59 @@
+"""What people say about a fix as a whole: it blocks a release, it needs another, it works."""
+
+from dataclasses import dataclass, replace
+
+from bot.facts import Case, Fix, Port, Thread
+from bot.pull import same_name
+from bot.rules import mentions
+from bot.rules.mentions import Reference
+from bot.rules.orders import Order, Refusal, rights_for
+from bot.scene import Scene
+
+VERBS = ("blocker", "follow-up", "needs", "verified")
+_UNDO = ("off", "no", "none", "nothing", "cancel")
+
+
+@dataclass(frozen=True)
+class Remarks:
+    blocker: bool | None = None  # None leaves it to the label
+    follow_up: Reference | None = None
+    needs: tuple[Reference, ...] = ()
+    verified: Order | None = None
+
+
+def described(scene: Scene, thread: Thread) -> Remarks:
+    """What the description says, before any command."""
+    body, repo = thread.pull.body, scene.repo.name
+    itself = Reference(repo, thread.pull.number)
+    return Remarks(
+        follow_up=next(iter(mentions.follow_ups(body, repo)), None),
+        needs=tuple(other for other in mentions.companions(body, repo) if other != itself),
+    )
+
+
+def obey(scene: Scene, case: Case, thread: Thread, order: Order, so_far: Remarks) -> Remarks:
+    verb, argument = order.command.verb, order.command.argument
+    if not isinstance(thread, Fix | Port):
+        raise Refusal("not-a-fix", base=thread.pull.base)
+    fixes = [thread] if isinstance(thread, Fix) else [case.fixes[n] for n in thread.sources]
+    reporters = (issue.author for fix in [thread, *fixes] for issue in fix.pull.issues)
+    reporter = verb == "verified" and any(same_name(name, order.by) for name in reporters)
+    if not (reporter or rights_for(order, thread).writer):
+        raise Refusal("not-a-writer")
+    if verb == "verified":
+        return replace(so_far, verified=order)
+    undo = argument.casefold().strip(".") in _UNDO
+    named = mentions.references(argument, scene.repo.name)
+    if verb == "blocker":
+        return replace(so_far, blocker=not undo)
+    if not (named or undo):
+        raise Refusal("needs-a-reference")
+    if verb == "follow-up":
+        return replace(so_far, follow_up=None if undo else named[0])
+    needs = () if undo else tuple(dict.fromkeys([*so_far.needs, *named]))
+    return replace(so_far, needs=needs[-mentions.MAX_MENTIONS :])
+
+
+def is_blocker(scene: Scene, thread: Thread, remarks: Remarks) -> bool:
+    labelled = thread.pull.has_label(scene.config.labels.blocker)
+    return labelled if remarks.blocker is None else remarks.blocker

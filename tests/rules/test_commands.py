@@ -1,0 +1,58 @@
+import random
+
+import pytest
+
+from bot.rules.commands import Command, parse
+
+ASK = Command("backport", "to", "8.0")
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("\ufeff/backport\u00a0to 8.0", [ASK]),
+        ("  /backport: 8.0", [ASK]),
+        ("- an item\n/backport 8.0", [ASK]),
+        ("> quoted\n\n/backport 8.0\n---", [ASK]),
+        ("Use `/backport 8.0` like so:\n/backport 8.0", [ASK]),
+        ("/backport 8.0\n/backport to 8.0", [ASK]),
+        ("/backport --help", [Command("backport", "help", "")]),
+        ("/servicing", [Command("servicing", "help", "")]),
+        ("/servicing Sign Off NuGet", [Command("servicing", "sign-off", "NuGet")]),
+        ("/backports are hard", []),
+        ("/backport/pr-1-to-main", []),
+        ("`/backport 8.0`", []),
+        ("See `this\n/backport 8.0\nspan`", []),
+        ("Text <!--\n/backport 8.0\n-->", []),
+        ("> quoted\n/backport 8.0", []),
+        ("```\nnever closed\n/backport 8.0", []),
+    ],
+)
+def test_what_counts_as_a_command(body, expected):
+    assert parse(body) == expected
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_commands_are_found_in_any_spelling_and_only_in_the_open(seed):
+    dice = random.Random(seed)
+    hidden = [
+        "> {}",
+        "```\n{}\n```",
+        "~~~sh\n\n{}\n~~~",
+        "    {}",
+        "as in {}",
+        "<!--\n{}\n-->",
+        "> - {}",
+    ]
+    blocks, expected = [], []
+    for number in range(dice.randrange(1, 8)):
+        words = [dice.choice(["/backport", "/sudo backport"]), *dice.choice([[], ["to"]])]
+        spelled = "".join(dice.choice([c, c.upper()]) for c in " ".join(words))
+        line = f"{spelled} {number}.0".replace(" ", dice.choice([" ", "  ", "\t"]))
+        if dice.random() < 0.5:
+            blocks.append(dice.choice(hidden).format(line))
+        else:
+            blocks.append(line + dice.choice(["", " ", "\t"]))
+            expected.append(Command("backport", "to", f"{number}.0"))
+    body = "\n\nText.\n\n".join(blocks).replace("\n", dice.choice(["\n", "\r\n"]))
+    assert parse(body, ["/sudo backport"]) == expected
