@@ -15,7 +15,8 @@ def serve(
     ] = None,
 ) -> None:
     """Keep running: poll GitHub, send the digest and serve the status page."""
-    from bot import service
+    from bot import logs, service
     from bot.config.load import load
 
+    logs.configure()
     service.serve(load(config, needs_repos=True), os.environ, port)

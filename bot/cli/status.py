@@ -1,6 +1,7 @@
 """`status`: where every backport stands, from the store alone."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,10 +14,16 @@ def status(
     config: ConfigFile = DEFAULT_CONFIG,
     as_json: AsJson = False,
     everything: Annotated[bool, typer.Option("--all", help="Shipped and dropped too.")] = False,
+    html: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the overview there, as a web page.")
+    ] = None,
+    public: Annotated[
+        bool, typer.Option("--public", help="Leave out private repositories and security gaps.")
+    ] = False,
 ) -> None:
     """Show where every backport stands."""
     from bot.config.load import load
-    from bot.report import outlook
+    from bot.report import outlook, privacy
     from bot.report.board import load_board
     from bot.report.wording import ReportWording
     from bot.store.store import Store
@@ -24,8 +31,20 @@ def status(
     settings = load(config, needs_repos=True)
     with Store(settings) as store:
         board = load_board(store, settings, system_clock())
+    if public or (html and settings.serve.public):
+        board = privacy.public(board)
+    if html:
+        from bot.web.pages import write_overview
+
+        write_overview(ReportWording(settings), board, html)
+        secret = any(not repo.info or repo.info.private for repo in board.repos)
+        if secret or any(gap.confidential for _, gap in board.gaps):
+            typer.echo("warning: it shows private details; --public leaves them out", err=True)
     if as_json:
         typer.echo(json.dumps(board.as_json(), indent=2))
+        return
+    if html:
+        typer.echo(html / "index.html")
         return
     shown = board.where(lambda e: everything or e.backport.state not in ("shipped", "dropped"))
     text = ReportWording(settings).render(

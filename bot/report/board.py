@@ -148,7 +148,7 @@ class Board:
 
 
 def load_board(store: Store, config: Config, now: datetime) -> Board:
-    repos = load_repos(store, config, now)
+    repos = _views(store, config, now)
     by_id = {repo.info.id: repo for repo in repos if repo.info}
     entries = [
         Entry(by_id[repo_id], backport)
@@ -159,7 +159,7 @@ def load_board(store: Store, config: Config, now: datetime) -> Board:
     return Board(now, repos, tuple(entries))
 
 
-def load_repos(store: Store, config: Config, now: datetime) -> tuple[RepoView, ...]:
+def _views(store: Store, config: Config, now: datetime) -> tuple[RepoView, ...]:
     passes = store.last_passes()
     calendars: dict[str, list[Release]] = {}  # most lines share one, and it is slow to compute
 

@@ -6,6 +6,7 @@ from datetime import date
 from pydantic import TypeAdapter
 
 from bot.config.reporting import Destination
+from bot.config.schema import Config
 from bot.report.changes import Snapshot
 from bot.store.store import Store
 
@@ -27,6 +28,11 @@ def read_receipt(store: Store, destination: Destination) -> Receipt | None:
 
 def write_receipt(store: Store, destination: Destination, receipt: Receipt) -> None:
     store.set_note(_key(destination), _RECEIPT.dump_json(receipt, exclude_defaults=True).decode())
+
+
+def delivery_errors(store: Store, config: Config) -> dict[str, str]:
+    receipts = {to.name: read_receipt(store, to) for to in config.digest.to}
+    return {name: receipt.error for name, receipt in receipts.items() if receipt and receipt.error}
 
 
 def _key(destination: Destination) -> str:

@@ -12,7 +12,7 @@ from fastapi import FastAPI
 from bot.errors import ServicingError
 
 
-def bind(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family)
@@ -25,7 +25,9 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 @contextmanager
-def listening(app: FastAPI, bound: socket.socket) -> Iterator[str]:
+def listening(app: FastAPI, host: str, port: int) -> Iterator[str]:
+    """Gives the address. Connections made before uvicorn is up simply wait for it."""
+    bound = _bind(host, port)
     settings = uvicorn.Config(
         app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=5
     )
