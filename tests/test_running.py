@@ -216,7 +216,7 @@ def test_a_renamed_repository_keeps_its_backports(world):
     assert world.admin.request("PATCH", "", {"name": "engine"}).ok
     world.run()
     assert {row["repo"] for row in world.status()} == {"acme/engine"}
-    assert [world.row(n)["state"] for n in (first, second)] == ["open", "open"]
+    assert [world.row(n, repo="acme/engine")["state"] for n in (first, second)] == ["open", "open"]
 
 
 def test_an_archived_repository_is_only_observed(world):

@@ -100,11 +100,12 @@ class World:
     def status(self):
         return self.board().as_json()["backports"]
 
-    def row(self, number, branch=STAGING_8):
+    def row(self, number, branch=STAGING_8, repo=None):
         """The status of a backport, by its PR or by its fix and branch."""
         (found,) = [
             row
             for row in self.status()
+            if row["repo"] == (repo or self.repo)
             if row["pr"] == number or (number in row["sources"] and row["branch"] == branch)
         ]
         return found

@@ -1,20 +1,17 @@
-"""Plans for a fix: the PRs to open, refresh or close, and the comment with a row per line."""
+"""Plans for a fix: a backport for each line, and the comment with a row for each."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from bot import markers
-from bot.actions import Action, EditPull, OpenPull, PushBranch
+from bot.actions import Action
 from bot.config.schema import Line
 from bot.facts import Attempt, Case, Fix
 from bot.markers import Request
-from bot.model import Backport, Failure, State
-from bot.plan import deadlines, details
-from bot.plan.result import Plan, Voice, signed
+from bot.model import Backport, Failure
+from bot.plan import deadlines, details, opening, unopened
+from bot.plan.result import Plan, Voice
 from bot.rules import history, labels, requests, schedule
-from bot.rules.readiness import OPERATOR, Obstacle
 from bot.rules.reading import Reading
-from bot.wording import MAX_BODY, MAX_TITLE, shortened
 
 
 @dataclass(frozen=True)
@@ -44,11 +41,11 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
         if attempt and attempt.error:
             plan.failures.append(Failure(attempt.error, number, line.target))
         if request:
-            _tend(plan, voice, case, fix, line, request)
+            opening.tend(plan, voice, case, fix, line, request)
         if request and (not ports or requests.wants_a_port(case, number, line, request)):
             started = max(request.at, fix.pull.merged_at or scene.now)
             placement = schedule.place(scene, line, started)
-            backport = _without_port(voice, fix, line, request, placement)
+            backport = unopened.requested(voice, fix, line, request, placement)
             backport = details.with_details(voice, reading, backport, [fix])
             plan.backports.append(backport)
             if backport.blockers:
@@ -59,7 +56,9 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
             own = (b for b in plan.backports if b.pr == ports[0].pull.number)
             rows += [Row(line, backport, request, attempt) for backport in own]
         elif line.branch in fix.nominations:
-            backport = details.with_details(voice, reading, _suggestion(voice, fix, line), [fix])
+            backport = details.with_details(
+                voice, reading, unopened.suggested(voice, fix, line), [fix]
+            )
             plan.backports.append(backport)
             rows.append(Row(line, backport, None, attempt))
     plan.moments += history.of_requests(number, ledger)
@@ -78,121 +77,6 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
         plan.do("comment", number, *_talk(voice, case, reading, fix, rows))
         plan.do("label", number, *labels.for_pending(scene, fix.pull, unfinished))
         deadlines.chase(plan, voice, fix, chased)
-
-
-def _tend(plan: Plan, voice: Voice, case: Case, fix: Fix, line: Line, request: Request) -> None:
-    """Opens, refreshes or closes the line's PR."""
-    number, attempt = fix.pull.number, fix.attempts.get(line.branch)
-    port = case.live_port(number, line)
-    commit = attempt.trial.commit if attempt and attempt.trial and fix.pull.merged_at else None
-    action: Action | None = None
-    if port and request.cancelled:
-        reopened = any(event.at >= request.at for event in port.pull.events("reopened"))
-        mine = requests.is_untouched(voice.scene, port) and port.sources[0] == number
-        if mine and not reopened:
-            action = EditPull(port.pull.number, {"state": "closed"})
-    elif attempt and attempt.trial and commit:
-        if not port:
-            action = _opening(voice, fix, line, request, attempt, commit)
-        elif (
-            attempt.trial.outcome == "clean"
-            and not attempt.up_to_date
-            and port.pull.base == line.target
-        ):
-            action = PushBranch(port.pull.head_branch, commit, port.pull.head)
-    plan.do("backport", number, *filter(None, [action]), branch=line.target)
-
-
-def _opening(
-    voice: Voice, fix: Fix, line: Line, request: Request, attempt: Attempt, commit: str
-) -> OpenPull:
-    assert attempt.trial
-    values = {
-        "line": line,
-        "branch": line.target,
-        "requester": request.by,
-        "rule": request.rule,
-        "trial": attempt.trial,
-        "also": attempt.also,
-    }
-    marker = markers.fixes_marker((fix.pull.number, *attempt.also))
-    body = voice.say("pr_body.md", fix=fix.pull, **values)
-    if (excess := len(body) + len(marker) + 2 - MAX_BODY) > 0:
-        # A template that copies the description loses the end of that, not its own sections.
-        copied = shortened(fix.pull.body, max(len(fix.pull.body) - excess, 0))
-        body = voice.say("pr_body.md", fix=replace(fix.pull, body=copied), **values)
-    title = " ".join(voice.say("pr_title.txt", fix=fix.pull, **values).splitlines())
-    return OpenPull(
-        PushBranch(attempt.free_branch, commit, attempt.leftover),
-        line.target,
-        title if len(title) <= MAX_TITLE else f"{title[: MAX_TITLE - 1]}…",
-        signed(body, marker),
-        draft=attempt.trial.outcome == "adapted",
-    )
-
-
-def _blank(fix: Fix, line: Line, state: State, owner: str, since: datetime) -> Backport:
-    pull = fix.pull
-    return Backport(
-        (pull.number,),
-        line.version,
-        line.branch,
-        line.target,
-        state,
-        pull.title,
-        pull.url,
-        owner,
-        since,
-    )
-
-
-def _suggestion(voice: Voice, fix: Fix, line: Line) -> Backport:
-    pull, scene = fix.pull, voice.scene
-    values = {"nomination": fix.nominations[line.branch], "attempt": fix.attempts[line.branch]}
-    return replace(
-        _blank(fix, line, "suggested", pull.author, pull.merged_at or pull.created_at),
-        release=schedule.place(scene, line, scene.now).release,
-        note=voice.say("note.md", kind="suggested", **values),
-    )
-
-
-def _without_port(
-    voice: Voice, fix: Fix, line: Line, request: Request, placement: schedule.Placement
-) -> Backport:
-    pull, attempt = fix.pull, fix.attempts.get(line.branch)
-    backport = replace(
-        _blank(fix, line, "waiting", request.by, request.at),
-        release=placement.release,
-        missed=tuple(release.id for release in placement.missed),
-    )
-
-    def blocked(kind: str, group: str | None = None, **values: object) -> Backport:
-        obstacle = Obstacle(kind, {"line": line, **values}, group)
-        return replace(backport, blockers=(voice.blocker(obstacle, request.by),))
-
-    if request.cancelled or not attempt:
-        kind = "cancelled" if request.cancelled else "fix-closed"
-        note = voice.say("note.md", kind=kind, by=request.by, reason=request.reason)
-        return replace(backport, state="dropped", release=None, missed=(), note=note)
-    trial = attempt.trial
-    if error := attempt.error or voice.refused.get(("backport", pull.number, line.target)):
-        return blocked("error", OPERATOR, message=error)
-    if not pull.merged_at:
-        return replace(backport, note=voice.say("note.md", kind="preview", attempt=attempt))
-    if not trial or trial.outcome == "conflict":
-        return replace(blocked("conflict", attempt=attempt), state="conflict")
-    if trial.evidence and not trial.evidence.conclusive:
-        return blocked("evidence", evidence=trial.evidence)
-    if trial.evidence:
-        return replace(
-            backport,
-            state="shipped" if attempt.landing.tag else "merged",
-            tag=attempt.landing.tag,
-            release=None,  # git does not say when it arrived
-            missed=(),
-            note=voice.say("note.md", kind="present", evidence=trial.evidence),
-        )
-    return backport
 
 
 def _talk(voice: Voice, case: Case, reading: Reading, fix: Fix, rows: list[Row]) -> list[Action]:
@@ -221,7 +105,7 @@ def _talk(voice: Voice, case: Case, reading: Reading, fix: Fix, rows: list[Row])
     )
     # These facts are the same on every line, so a backport to any of them shows them.
     about = details.with_details(
-        voice, reading, _blank(fix, scene.lines[0], "waiting", "", scene.now), [fix]
+        voice, reading, unopened.blank(fix, scene.lines[0], "waiting", "", scene.now), [fix]
     )
     text = voice.say("fix_summary.md", fix=fix.pull, rows=rows, blame=fix.blame, about=about)
     reading = replace(reading, ledgers=reading.ledgers | {number: ledger})
