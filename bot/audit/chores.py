@@ -7,29 +7,33 @@ from bot.rules import paths
 
 _BRANCH = r"""['"`]?(\S+/)?(main|master|\S*(release|\d[._]\d|\d\.x)\S*)"""
 _CHORE = re.compile(
-    rf"""(revert\s+")*(\[[^\]]*\]:?\s*)*(
-        # dependencies
-        (build|chore|ci|deps)(\(deps[\w-]*\))?:\s*(bump|update|upgrade)\b
-      | bump\b
+    rf"""\[automated\] | (revert\s+")*(\[[^\]]*\]:?\s*)*(
+        # Dependencies. "Bump the timeout" and "Update the parser" may be fixes.
+        (build|chore|ci|fix)\(deps[\w-]*\):
+      | (\w+:\s*)?bump\s+(\S+\s*($|\(\#)|.*\b(v?\d+\.\d|latest\b|to\s+(get|pick)\b)|\S+\s+from\s)
+      | (\w+:\s*)?up(date|grade)\s+(\S+\s+){{1,3}}to\s+v?\d+\.\d\S*\s*($|\(\#)
       | update\s+(dependenc(y|ies)|\S+\s+requirement)\b
       | .*\b(source\s+code\s+updates|pre-commit\s+autoupdate)\b
-        # branding and releases
-      | (update\s+(the\s+)?|re)?branding\b
-      | (prepare\s+(for\s+)?)?(release|version)(\s+version)?\s+v?\d+\.\d\S*\s*($|\()
-        # merges between branches
+        # Branding and releases.
+      | ((update|bump)\s+(\w+\s+)?|re)?branding\b
+      | (prepar(e|ing)\s+(for\s+)?)?(release|version)(\s+version)?\s+v?\d+\.\d\S*\s*($|\()
+      | cherry[-\s]pick\s+(\S+\s+)?release\b
+        # Merges between branches.
       | merg(e|ing)\s+(internal\s+(commits|changes)\b|tag\s)
       | merge\s+((remote-tracking\s+)?branch\s+)?{_BRANCH}(\s+(=>|into|to|of)\s|['"`]?$)
-        # generated
-      | .*\blocalized\s+file\s+check-in\b
+      | merge\s+pull\s+request\s+\#\d+\s+from\s+(\S+/)?(merge/\S+|release[-/]v?\d[\w.]*)$
+        # Translations.
+      | localized\s+file\s+check-in\b
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_AUTOMATED = re.compile(r"\[automated\]", re.IGNORECASE)
-# Each branch has its own continuous integration and pins, so they differ on purpose.
-_UPKEEP = (".github/", ".pre-commit-config.yaml", "*.lock", "package-lock.json")
+# Each branch keeps its own workflows, pins and translations, so they differ on purpose.
+_UPKEEP = (
+    *(".github/", ".pre-commit-config.yaml"),
+    *("*.lock", "package-lock.json", "Version.Details.xml"),
+    *("*.xlf", "*.lcl", "*.po"),
+)
 
 
 def is_chore(subject: str, changed: Sequence[str]) -> bool:
-    return bool(_CHORE.match(subject) or _AUTOMATED.match(subject)) or paths.covers(
-        _UPKEEP, changed
-    )
+    return bool(_CHORE.match(subject)) or paths.covers(_UPKEEP, changed)

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from bot.audit.branches import Branch, release_name
+from bot.audit.branches import Branch
+from bot.audit.names import release_name
 from bot.errors import ServicingError
 from bot.git.repository import Repository
 

@@ -33,19 +33,20 @@ class Audit:
         lines: Sequence[tuple[Line, Sequence[str]]],
         fixes: Sequence[Landing],
         suspects: Sequence[Culprit] = (),
+        forgiving: bool = False,
     ) -> None:
         """Each line comes with its tips, target first. `suspects` are more culprits to expect."""
         self.lines = [line for line, _ in lines]
         self._culprits = blamed(repo, mainline, [fix for fix in fixes if not fix.aside])
         self._descends = cache(repo.is_ancestor)
         named = {c.landing.commit for found in (suspects, *self._culprits.values()) for c in found}
+        landed = {fix.commit for fix in fixes}
 
         def survey(tip: str) -> Survey:
             # The index has to reach back to a culprit only if it may have been backported.
             elsewhere = [commit for commit in named if not self._descends(commit, tip)]
-            return Survey(
-                repo, tip, mainline, [fixes[-1].commit if fixes else mainline, *elsewhere]
-            )
+            oldest = [fixes[-1].commit if fixes else mainline, *elsewhere]
+            return Survey(repo, tip, mainline, oldest, landed, forgiving)
 
         self._surveys = {
             line.branch: list(map(survey, dict.fromkeys(tips))) for line, tips in lines
@@ -55,7 +56,8 @@ class Audit:
         """At most one for each line. Files are read only to confirm what looks like a gap."""
         gaps = []
         for position, line in enumerate(self.lines):
-            if fix.aside or not takes_every_fix(line, fix.when) or self.claims(line, fix):
+            expected = not fix.aside and takes_every_fix(line, fix.when)
+            if not expected or any(s.plainly_has(fix) for s in self._surveys[line.branch]):
                 continue
             culprits = self._culprits.get(fix.commit, [])
             culprit = next((c.name for c in culprits if self.has_culprit(line, c)), None)
@@ -65,11 +67,13 @@ class Audit:
                 gaps.append(Gap(*about, "culprit" if culprit else "older-line", because))
         return gaps
 
-    def inherits(self, line: Line, fix: Landing) -> bool:
-        return any(survey.inherits(fix) for survey in self._surveys[line.branch])
+    def is_everywhere(self, fix: Landing) -> bool:
+        """Whether every line was branched after it."""
+        return all(any(s.inherits(fix) for s in surveys) for surveys in self._surveys.values())
 
-    def claims(self, line: Line, fix: Landing) -> bool:
-        return any(survey.claims(fix) for survey in self._surveys[line.branch])
+    def is_backported(self, fix: Landing) -> bool:
+        claims = (s.claim(fix) for surveys in self._surveys.values() for s in surveys)
+        return any(claim and claim.kind != "ancestry" for claim in claims)
 
     def standing(self, line: Line, fix: Landing) -> Standing:
         if evidence := self._evidence(line, fix):

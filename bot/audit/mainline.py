@@ -17,7 +17,7 @@ MAX_PARTS = 100  # a merge of more commits is a whole branch, and only its own m
 Aside = Literal["housekeeping", "reverted"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, as it is a key of caches
 class Landing:
     """One commit, or one merge with all that it brought in."""
 

@@ -12,10 +12,9 @@ from bot.audit.gaps import Audit
 from bot.audit.mainline import Landing, landings
 from bot.audit.scope import Scope
 from bot.audit.survey import Standing
-from bot.config.schema import Line
 from bot.git.objects import shown
 from bot.git.patch import line_sets
-from bot.git.repository import GitError, Repository
+from bot.git.repository import Repository
 from bot.model import Gap
 from bot.rules.lines import named
 from bot.rules.watch import Match, match
@@ -61,25 +60,26 @@ def run_audit(
     """Only the first `limit` rows are tried, which is what keeps the default table quick."""
     fixes = landings(repo, scope.mainline.tip, scope.since, partial(progress, "reading"))
     tips = [(line, [branch.tip for branch in own]) for line, own in scope.choice.lines]
-    audit = Audit(repo, scope.mainline.tip, tips, fixes, culprits)
+    # A file that the clone lacks should cost a person one cell, and not the whole table.
+    audit = Audit(repo, scope.mainline.tip, tips, fixes, culprits, forgiving=True)
     rows, left_out = [], Counter[str]()
     for fix in progress("comparing", fixes):
         matched = _matched(repo, scope, fix)
         unwanted = bool(scope.rules) and not matched
-        gaps = [] if unwanted and scope.rules_limit_gaps else _gaps(audit, fix)
+        gaps = [] if unwanted and scope.rules_limit_gaps else audit.gaps_of(fix)
         if unwanted and not gaps:
             left_out["unmatched"] += 1
-        elif not everything and all(audit.inherits(line, fix) for line in audit.lines):
+        elif not everything and audit.is_everywhere(fix):
             left_out["inherited"] += 1
-        elif not everything and fix.aside and not _backported(audit, fix):
+        elif not everything and fix.aside and not audit.is_backported(fix):
             left_out[fix.aside] += 1
         else:
             rows.append(Row(fix, matched, {}, gaps))
 
-    rows.sort(key=lambda row: _rank(row, _backported(audit, row.fix)))
+    rows.sort(key=lambda row: _rank(row, audit.is_backported(row.fix)))
     listed = rows[:limit]
     for row in progress("trying", listed):
-        row.cells.update({line.branch: _cell(audit, line, row.fix) for line in audit.lines})
+        row.cells.update({line.branch: audit.standing(line, row.fix) for line in audit.lines})
     left_out["limit"] = len(rows) - len(listed)
     holders = [
         (culprit, {line.branch: audit.has_culprit(line, culprit) for line in audit.lines})
@@ -92,27 +92,9 @@ def run_audit(
 def _rank(row: Row, backported: bool) -> tuple[bool, ...]:
     """Known regressions, other gaps, then what is most likely to be a fix that users need."""
     title = row.fix.title
-    likely = backported or (_SOUNDS_LIKE_A_FIX.search(title) and not _SOUNDS_MINOR.search(title))
+    likely = (backported or _SOUNDS_LIKE_A_FIX.search(title)) and not _SOUNDS_MINOR.search(title)
     regression = any(gap.kind == "culprit" for gap in row.gaps)
-    return not regression, not row.gaps, bool(row.fix.aside), not likely
-
-
-def _backported(audit: Audit, fix: Landing) -> bool:
-    return any(audit.claims(line, fix) and not audit.inherits(line, fix) for line in audit.lines)
-
-
-def _gaps(audit: Audit, fix: Landing) -> list[Gap]:
-    try:
-        return audit.gaps_of(fix)
-    except GitError:  # such as a file that the clone lacks; the fix's cells will say so
-        return []
-
-
-def _cell(audit: Audit, line: Line, fix: Landing) -> Standing:
-    try:
-        return audit.standing(line, fix)
-    except GitError as error:
-        return Standing("unknown", error=str(error))
+    return not regression, not row.gaps, row.fix.aside == "housekeeping", not likely
 
 
 def _matched(repo: Repository, scope: Scope, fix: Landing) -> Match | None:

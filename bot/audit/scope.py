@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pydantic import ValidationError
 
 from bot.audit import branches
-from bot.audit.branches import QUIET, Branch, Choice
+from bot.audit.branches import Branch, Choice
 from bot.audit.clone import Clone, branch_at, mainline_of, read_clone, remote_names
 from bot.audit.since import read_since
 from bot.config.schema import Config, Line, Policy, Repo, Watch
@@ -54,7 +54,7 @@ def scope_of(repo: Repository, request: Request, config: Config, now: datetime) 
         choice = branches.configured(lines, clone.branches)
     else:
         others = {name: b for name, b in clone.branches.items() if name != mainline.name}
-        choice = branches.discovered(others, min(since, mainline.when - QUIET))
+        choice = branches.discovered(others, since, mainline.when)
     if not choice.lines:
         raise ServicingError(
             f"found no {'configured' if lines else 'release'} branch in this clone; name one with "

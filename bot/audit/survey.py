@@ -1,8 +1,9 @@
 """What one release branch has, and what it could take."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from bot.audit.mainline import Landing
@@ -12,7 +13,10 @@ from bot.git.fix import each_of
 from bot.git.history import BranchIndex
 from bot.git.objects import shown
 from bot.git.picking import pick
-from bot.git.repository import Repository
+from bot.git.presence import MAX_CLAIMS
+from bot.git.repository import GitError, Repository
+
+TELLING_TITLE = 4  # words; a shorter title, like "Fix a typo", is too often a coincidence
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,25 @@ class Standing:
 class Survey:
     """Indexes a branch once. Only `evidence`, `was_given` and `trial` read any file's content."""
 
-    def __init__(self, repo: Repository, tip: str, mainline: str, oldest: Sequence[str]) -> None:
-        """It answers for the `oldest` commits and for those that descend from one of them."""
-        self._repo, self.tip, self._mainline = repo, tip, mainline
+    def __init__(
+        self,
+        repo: Repository,
+        tip: str,
+        mainline: str,
+        oldest: Sequence[str],
+        landed: Collection[str],
+        forgiving: bool,
+    ) -> None:
+        """It answers for the `oldest` commits and their descendants, which `landed` lists.
+
+        If `forgiving`, messages decide alone where git fails to compare the content.
+        """
+        self.tip = tip
+        self._repo, self._mainline, self._landed = repo, mainline, landed
         self._index = BranchIndex(repo, tip, oldest)
-        self._evidence: dict[str, Evidence | None] = {}
+        self._forgiven = (GitError,) if forgiving else ()
+        self.claim = cache(self._claim)
+        self.evidence = cache(self._evidence)
 
     def inherits(self, fix: Landing) -> bool:
         return self._index.contains(fix.commit) and not self.reverts(fix)
@@ -38,53 +56,73 @@ class Survey:
     def reverts(self, fix: Landing) -> bool:
         return bool(self._index.revert_of(fix.commit))
 
-    def claims(self, fix: Landing) -> bool:
-        """Whether the branch's history or messages say that it has the fix."""
-        if self.inherits(fix):
-            return True
-        index, repo = self._index, self._repo
-        picks = [pick for commit in (fix.commit, *fix.parts) for pick in index.picks_of(commit)]
-        namesakes = [*index.referring_to(fix.pr or 0), *index.titled(repo.clues(fix.commit).title)]
-        return any(
-            not index.revert_of(commit, filter(None, [fix.pr]))
-            and (commit in picks or self._resembles(commit, fix))
-            for commit in (*picks, *namesakes)
-        )
-
-    def evidence(self, fix: Landing) -> Evidence | None:
-        if fix.commit not in self._evidence:
-            self._evidence[fix.commit] = self._find(fix)
-        return self._evidence[fix.commit]
+    def plainly_has(self, fix: Landing) -> bool:
+        """Whether the claim is good enough to spare reading the files."""
+        claim = self.claim(fix)
+        words = self._repo.clues(fix.commit).title.split()
+        return claim is not None and (claim.kind != "title" or len(words) >= TELLING_TITLE)
 
     def was_given(self, fix: Landing) -> bool:
         """Whether somebody brought the fix here."""
-        if self.claims(fix):
+        if self.claim(fix):
             return self.evidence(fix) is not None
         # A backport that left no clue has still changed each of the fix's files.
-        if not (self._changed.issuperset(fix.paths) and self.evidence(fix)):
-            return False
-        # A pick is also empty where the fault never arrived, but then it was so from the start.
-        at_first = pick(self._repo, each_of(self._repo, [fix.commit]), self._fork)
-        return bool(at_first.steps or at_first.stuck)
+        if self._changed.issuperset(fix.paths) and self.evidence(fix):
+            # A pick is also empty where the fault never arrived, but then it always was.
+            with suppress(*self._forgiven):
+                at_first = pick(self._repo, each_of(self._repo, [fix.commit]), self._fork)
+                return bool(at_first.steps or at_first.stuck)
+        return False
 
     def trial(self, fix: Landing) -> Standing:
         """For a fix that is not there. Unlike `attempt`, it stores nothing in the repository."""
-        run = pick(self._repo, each_of(self._repo, [fix.commit]), self.tip, adapt=True)
+        try:
+            run = pick(self._repo, each_of(self._repo, [fix.commit]), self.tip, adapt=True)
+        except GitError as error:
+            return Standing("unknown", error=str(error))
         merge = run.stuck[1] if run.stuck else run.steps[0].merge
         outcome: Outcome = "conflict" if run.stuck else "clean" if merge.clean else "adapted"
         return Standing(outcome, files=tuple(map(shown, merge.paths)))
 
-    def _find(self, fix: Landing) -> Evidence | None:
+    def _evidence(self, fix: Landing) -> Evidence | None:
+        if not self.inherits(fix):
+            with suppress(*self._forgiven):
+                return find_present(self._repo, [fix.commit], self.tip, index=self._index)
+        return self.claim(fix)
+
+    def _claim(self, fix: Landing) -> Evidence | None:
+        """What history and messages say, as far as the trees bear it out."""
         if self.inherits(fix):
             return Evidence("ancestry", fix.commit)
-        return find_present(self._repo, [fix.commit], self.tip, index=self._index)
+        standing = (Evidence(k, c) for k, c in self._claimants(fix) if not self._is_undone(c, fix))
+        return next(standing, None)
+
+    def _claimants(
+        self, fix: Landing
+    ) -> Iterator[tuple[Literal["trailer", "reference", "title"], str]]:
+        for source in (fix.commit, *fix.parts):
+            yield from (("trailer", commit) for commit in self._index.picks_of(source))
+        referring = self._index.referring_to(fix.pr)[:MAX_CLAIMS] if fix.pr else []
+        yield from (("reference", commit) for commit in referring if self._resembles(commit, fix))
+        titled = self._index.titled(self._repo.clues(fix.commit).title)[:MAX_CLAIMS]
+        yield from (("title", commit) for commit in titled if self._resembles(commit, fix))
 
     def _resembles(self, commit: str, fix: Landing) -> bool:
-        if self._repo.clues(commit).is_revert and not self._repo.clues(fix.commit).is_revert:
+        undoes = self._repo.clues(commit).is_revert and not self._repo.clues(fix.commit).is_revert
+        if undoes or commit in self._landed:  # a mainline commit is no backport
             return False
         names = {path.rpartition("/")[2] for path in fix.paths}
         theirs = (shown(change.path) for change in self._repo.changes_of(commit))
         return any(path.rpartition("/")[2] in names for path in theirs)
+
+    def _is_undone(self, commit: str, fix: Landing) -> bool:
+        """A revert says so, or every file is back to what it was."""
+        if self._index.revert_of(commit, filter(None, [fix.pr])):
+            return True
+        tree, changes = self._repo.tree_of(self.tip), self._repo.changes_of(commit)
+        return bool(changes) and all(
+            self._repo.workshop.entry(tree, change.path) == change.old for change in changes
+        )
 
     @cached_property
     def _fork(self) -> str:

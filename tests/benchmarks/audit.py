@@ -13,7 +13,7 @@ from pathlib import Path
 from bot.audit.gaps import Audit, find_gaps
 from bot.audit.mainline import landings
 from bot.config.schema import Line
-from bot.git.repository import GitError, Repository
+from bot.git.repository import Repository
 from tests.benchmarks.corpus import Case, borrowed, clone_of, git, parser, read_cases
 
 SIZES = (100, 1000)
@@ -72,14 +72,12 @@ def in_all_history(where: Path, cases: list[Case]) -> str:
             sources = {case["source"] for case in rows}
             wanted = {fix.commit: fix for fix in fixes if fix.commit in sources}
             line = Line(version=branch, branch=branch)
-            audit = Audit(repo, mainline, [(line, [repo.resolve(branch)])], [*wanted.values()])
+            tips = [(line, [repo.resolve(branch)])]
+            audit = Audit(repo, mainline, tips, [*wanted.values()], forgiving=True)
             for case in rows:
                 fix = wanted[case["source"]]
-                try:
-                    cell = audit.standing(line, fix)
-                    kind = cell.evidence.kind if cell.evidence else f"missed: {cell.outcome}"
-                except GitError:
-                    kind = "missed: unknown"
+                cell = audit.standing(line, fix)
+                kind = cell.evidence.kind if cell.evidence else f"missed: {cell.outcome}"
                 kinds[kind] += 1
                 if kind.startswith("missed"):
                     print(kind, branch, fix.commit, case["landed"], fix.title, file=sys.stderr)
