@@ -97,7 +97,7 @@ class Digest(Table):
         default=WEEKDAYS, min_length=1
     )
     send_empty: bool = False
-    rows: int = Field(default=8, ge=1, le=500)
+    rows: int = Field(default=6, ge=1, le=500)
     sender: Address | None = None
     to: tuple[Destination, ...] = ()
 

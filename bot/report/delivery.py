@@ -1,5 +1,6 @@
 """Sends each destination the day's digest, once."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
@@ -22,6 +23,8 @@ from bot.report.filters import scoped
 from bot.report.receipts import Receipt, read_receipt, write_receipt
 from bot.report.wording import ReportWording, home_zone
 from bot.store.store import Store
+
+log = logging.getLogger(__name__)
 
 Result = Literal["sent", "already", "empty", "observing", "unknown", "failed"]
 # When it is "due", "now" unless today's has gone out, or "again" even if it has.
@@ -77,9 +80,13 @@ class Courier:
         board = load_board(self.store, self.config, now)
         try:
             result, error = self._send(destination, board, receipt, day, when == "again")
-        except (ServicingError, RateLimited) as failure:
-            write_receipt(self.store, destination, replace(receipt, error=str(failure)))
-            return Delivery(destination.name, "failed", str(failure))
+        except Exception as failure:
+            error = str(failure)
+            if not isinstance(failure, ServicingError | RateLimited):
+                log.exception("unexpected failure in the digest to %s", destination.name)
+                error = f"unexpected {type(failure).__name__}; see the log"
+            write_receipt(self.store, destination, replace(receipt, error=error))
+            return Delivery(destination.name, "failed", error)
         seen = receipt.seen if result == "observing" else snapshot(board)
         write_receipt(self.store, destination, Receipt(day, seen, error))
         return Delivery(destination.name, result, error)

@@ -42,6 +42,12 @@ def rows(board: Board, filters: Filters) -> list[Row]:
     return sorted(matching, key=_rank)
 
 
+def row_of(board: Board, number: int) -> Row | None:
+    """In a board of one repository. A backport's number leads to its fix."""
+    fix = next((entry.fix for entry in board.entries if entry.backport.pr == number), number)
+    return next((row for row in rows(board, Filters()) if row.fix == fix), None)
+
+
 def tables(shown: Iterable[Row]) -> dict[tuple[str, ...], list[Row]]:
     """By columns. Repositories that number their versions differently get a table each."""
     by_versions: dict[tuple[str, ...], list[Row]] = defaultdict(list)

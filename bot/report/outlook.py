@@ -41,6 +41,12 @@ class Deadline:
     def ready(self) -> int:
         return sum(line.ready for line in self.lines)
 
+    def worst_first(self, room: int) -> list[Tally]:
+        """By version, unless there are too many to show."""
+        if len(self.lines) <= room:
+            return self.lines
+        return sorted(self.lines, key=lambda line: (-line.blocked, -line.ready))
+
 
 def deadlines(board: Board) -> list[Deadline]:
     """Each line's next code complete, soonest first, and any past one that has an exception."""

@@ -35,7 +35,7 @@ def create_app(
     app = FastAPI(openapi_url=None)
     app.include_router(site(store, config, wording, clock), dependencies=[Depends(guard.check)])
 
-    @app.get("/healthz")
+    @app.api_route("/healthz", methods=["GET", "HEAD"])
     def health() -> Response:
         """A pass that fails still ends. GitHub being down is no reason to restart the bot."""
         latest = max(started, store.latest_pass() or started)

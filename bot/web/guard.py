@@ -3,6 +3,7 @@
 import base64
 import hmac
 import ipaddress
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -44,7 +45,7 @@ class Guard:
                 raise HTTPException(401, "Give the page's password, with any user name.", challenge)
         elif not self.settings.public:
             # Any web site can point a name of its own at 127.0.0.1, and so read what is there.
-            host = request.url.hostname or ""
+            host = re.sub(r":\d*$", "", request.headers.get("host", "")).strip("[]").lower()
             if not _is_loopback(host) and host != urlsplit(self.settings.url or "").hostname:
                 raise HTTPException(403, "To serve the page under this name, put it in serve.url.")
 

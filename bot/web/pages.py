@@ -1,5 +1,6 @@
 """What goes into each page. docs/page.md lists the variables that the templates get."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from bot.errors import ServicingError
 from bot.pull import same_name
 from bot.report import matrix, outlook, releases
 from bot.report.board import Board
-from bot.report.filters import STATES, BadFilter, Filters, find_release, versions
+from bot.report.filters import STATES, BadFilter, Filters, find_release, scoped, versions
 from bot.report.notes import render_notes
 from bot.report.wording import ReportWording
 from bot.store.store import Store
@@ -83,17 +84,13 @@ class Pages:
         return self._render("release", contents=own, notes=notes, limit=PAGE_SIZE)
 
     def fix(self, store: Store, name: str, given: str) -> str:
-        """A backport's number leads to its fix."""
         board = self.query.everything
         repo = next((repo for repo in board.repos if same_name(repo.name, name)), None)
         if not repo or not repo.info:
             known = (repo.name for repo in board.repos if repo.info)
             raise HTTPException(404, str(BadFilter("repository", name, known)))
-        own = matrix.rows(
-            Board(board.now, (repo,), tuple(e for e in board.entries if e.repo is repo)), Filters()
-        )
-        carrying = (row for row in own if any(str(e.backport.pr) == given for e in row.entries))
-        row = next((row for row in own if str(row.fix) == given), None) or next(carrying, None)
+        number = int(given) if re.fullmatch(r"[0-9]{1,9}", given) else 0
+        row = matrix.row_of(scoped(board, [repo.name]), number)
         if not row or not row.fix:
             raise HTTPException(
                 404, f"{repo.name}#{given[:20]} is no fix or backport that the bot follows."

@@ -6,11 +6,11 @@ from itertools import cycle
 
 from bot.change import Difference
 from bot.config.load import load
+from bot.config.schema import Line
 from bot.memory import RepoState
 from bot.model import Backport, Blocker, Gap, Link, Moment, Promotion
 from bot.pull import RepoInfo
 from bot.rules import calendar
-from bot.rules.lines import lines_of
 from bot.store.store import Store
 
 # A Friday, 09:30 Pacific. Code complete for 2024-02 is on Monday.
@@ -57,6 +57,7 @@ class Sample:
         repos = "".join(f'[[repos]]\nname = "{name}"\n' for name in self.names)
         self.file.write_text(f"{top}\n{calendar}\n{repos}\n{toml}\n")
         self.config = load(self.file)
+        self.upcoming = self.release("2024-02")
 
     def refresh(self, failures=(), only=None):
         for name, state in self.states.items():
@@ -70,7 +71,7 @@ class Sample:
         self.refresh()
 
     def release(self, release_id):
-        line = lines_of(self.config.repos[0], BRANCHES)[0]
+        line = Line(version="8.0", branch="release/8.0", calendar=self.config.calendar)
         return next((r for r in calendar.around(line, NOW) if r.id == release_id), None)
 
     def make(self, pr, title="A fix", state="open", version="8.0", repo=RUNTIME, **fields):
@@ -83,13 +84,13 @@ class Sample:
             line=f"release/{version}",
             branch=branch,
             state=state,
-            title=f"[{branch}] {title}" if pr else title,
+            title=f"[{branch}] {title}" if pr and fields.pop("prefix", True) else title,
             url=f"https://github.example/{repo}/pull/{pr or fix}",
             owner="author",
             since=NOW - timedelta(days=days),
             pr=pr,
             blockers=(todo(fields.get("owner", "author")),) if state == "open" else (),
-            release=None if state in ("suggested", "dropped") else self._next,
+            release=None if state in ("suggested", "dropped") else self.upcoming,
             merged_at=NOW - timedelta(days=days - 1.5) if landed else None,
             answers=ANSWERS,
             size=(2, 14, 3),
@@ -97,12 +98,6 @@ class Sample:
             fix_titles={fix: title},
         )
         return replace(backport, **fields)
-
-    @property
-    def _next(self):
-        if getattr(self, "_cached", (None,))[0] is not self.config:
-            self._cached = self.config, self.release("2024-02")
-        return self._cached[1]
 
     def add(self, *args, repo=RUNTIME, **fields):
         backport = self.make(*args, repo=repo, **fields)
@@ -125,7 +120,10 @@ class Sample:
             rows = []
             for n in range(count // len(self.states)):
                 owner, state = f"dev-{(n + repo.info.id) % 23}", next(states)
-                blockers = (todo(owner), REVIEW, APPROVAL)[n % 3 :]
+                blockers = {
+                    "open": (todo(owner), REVIEW, APPROVAL)[n % 3 :],
+                    "conflict": (todo(owner, "Port it by hand.", "conflict"),),
+                }
                 rows.append(
                     self.make(
                         10_000 + n,
@@ -136,7 +134,7 @@ class Sample:
                         fix=1 + n // 3,
                         owner=owner,
                         days=2 + n % 20,
-                        blockers=blockers if state in ("open", "conflict") else (),
+                        blockers=blockers.get(state, ()),
                     )
                 )
             self.store.save(repo, {}, [row.number for row in rows], rows)
@@ -148,7 +146,7 @@ class Sample:
         needs = Link(SDK, 812, "open", f"https://github.example/{SDK}/pull/812", "Read new PDBs")
         failing = todo("gc-dev", "Fix the failing checks: `linux-arm64`.", "checks")
         add(4312, gc, owner="gc-dev", release_blocker=True, blockers=(failing, APPROVAL), days=2)
-        add(4313, gc, "ready", "7.0", fix=4212, owner="gc-dev", approved_by="rm", days=2)
+        add(4313, gc, "merged", "7.0", fix=4212, owner="gc-dev", days=3)
         add(
             4290,
             pdb,
@@ -204,7 +202,8 @@ class Sample:
         why = "It matches the rule `PDB generation`, and applies cleanly."
         add(None, "Embed sources in PDBs again", "suggested", fix=4230, note=why, days=0.5)
         self.gap(4090, "Close the socket when a TLS handshake fails")
-        self.gap(4170, "Stop leaking handles", version="7.0", line="release/7.0", kind="culprit")
+        seven = {"version": "7.0", "line": "release/7.0"}
+        self.gap(4170, "Stop leaking handles", kind="culprit", because="a5f9700", **seven)
         url = f"https://github.example/{RUNTIME}/pull/4060"
         state = self.states[RUNTIME]
         state.promotions[4060] = Promotion("release/8.0", "2024-01", 4060, url, "merged")

@@ -3,6 +3,7 @@
 import smtplib
 import ssl
 from collections.abc import Mapping
+from contextlib import closing, suppress
 from email.message import EmailMessage
 from email.utils import format_datetime
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -27,12 +28,15 @@ def send(
     server, port = _server(environ)
     message = _message(letter, destination, key)
     try:
-        with _connect(server, port) as smtp:
+        with closing(_connect(server, port)) as smtp:
             if server.scheme == "smtp+starttls":
                 smtp.starttls(context=ssl.create_default_context())
             if server.username:
                 smtp.login(unquote(server.username), unquote(server.password or ""))
-            return list(smtp.send_message(message))
+            refused = smtp.send_message(message)
+            with suppress(OSError):  # it is delivered, however the goodbye goes
+                smtp.quit()
+            return list(refused)
     # A server's own words can quote the login, so only its code is passed on.
     except smtplib.SMTPAuthenticationError:
         raise ServicingError("the mail server refused the login; check SMTP_URL") from None
