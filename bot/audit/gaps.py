@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
 
 from bot.audit.culprits import Culprit, blamed
 from bot.audit.mainline import Landing, landings
@@ -38,15 +37,13 @@ class Audit:
         """Each line comes with its tips, target first. `suspects` are more culprits to expect."""
         self.lines = [line for line, _ in lines]
         self._culprits = blamed(repo, mainline, [fix for fix in fixes if not fix.aside])
-        self._descends = cache(repo.is_ancestor)
         named = {c.landing.commit for found in (suspects, *self._culprits.values()) for c in found}
         landed = {fix.commit for fix in fixes}
 
+        oldest = fixes[-1].commit if fixes else mainline
+
         def survey(tip: str) -> Survey:
-            # The index has to reach back to a culprit only if it may have been backported.
-            elsewhere = [commit for commit in named if not self._descends(commit, tip)]
-            oldest = [fixes[-1].commit if fixes else mainline, *elsewhere]
-            return Survey(repo, tip, mainline, oldest, landed, forgiving)
+            return Survey(repo, tip, mainline, oldest, landed, named, forgiving)
 
         self._surveys = {
             line.branch: list(map(survey, dict.fromkeys(tips))) for line, tips in lines
@@ -81,16 +78,11 @@ class Audit:
         return self._surveys[line.branch][0].trial(fix)
 
     def has_culprit(self, line: Line, culprit: Culprit) -> bool:
-        surveys = self._surveys[line.branch]
-        if any(self._descends(culprit.landing.commit, survey.tip) for survey in surveys):
-            return not any(survey.reverts(culprit.landing) for survey in surveys)
-        return self._was_given(line, culprit.landing)
+        return any(survey.has_culprit(culprit.landing) for survey in self._surveys[line.branch])
 
     def _evidence(self, line: Line, fix: Landing) -> Evidence | None:
         return next(filter(None, (s.evidence(fix) for s in self._surveys[line.branch])), None)
 
     def _older_with(self, fix: Landing, older: Sequence[Line]) -> str | None:
-        return next((line.branch for line in older[::-1] if self._was_given(line, fix)), None)
-
-    def _was_given(self, line: Line, fix: Landing) -> bool:
-        return any(survey.was_given(fix) for survey in self._surveys[line.branch])
+        surveys = ((line, survey) for line in older[::-1] for survey in self._surveys[line.branch])
+        return next((line.branch for line, survey in surveys if survey.was_given(fix)), None)

@@ -32,6 +32,7 @@ def as_text(report: Report, wording: Wording, width: int) -> str:
         report=report,
         scope=scope,
         lines=[line for line, _ in scope.choice.lines],
+        last_commits={line.branch: max(b.when for b in own) for line, own in scope.choice.lines},
         width=width,
     )
 

@@ -80,7 +80,7 @@ def _policy(config: Config, name: str | None, remotes: set[str]) -> Policy:
 def _asked_for(
     repo: Repository, clone: Clone, words: Sequence[str], lines: Sequence[Line]
 ) -> Choice:
-    words = [part.strip() for word in words for part in word.split(",") if part.strip()]
+    words = [part.strip() for word in words for part in word.split(",")]
     if all(named(word, lines) for word in words):
         chosen = [line for line in lines if any(line in named(word, lines) for word in words)]
         return branches.configured(chosen, clone.branches)

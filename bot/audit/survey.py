@@ -1,6 +1,6 @@
 """What one release branch has, and what it could take."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -24,37 +24,38 @@ class Standing:
     outcome: Outcome | Literal["unknown"]
     evidence: Evidence | None = None
     files: tuple[str, ...] = ()  # where the plain pick conflicts
+    in_part: bool = False  # some commits of a merged PR were picked
     error: str | None = None  # why it is unknown
 
 
 class Survey:
-    """Indexes a branch once. Only `evidence`, `was_given` and `trial` read any file's content."""
+    """Indexes a branch once. `inherits`, `claim` and `plainly_has` read no file's content."""
 
     def __init__(
         self,
         repo: Repository,
         tip: str,
         mainline: str,
-        oldest: Sequence[str],
+        oldest: str,
         landed: Collection[str],
+        culprits: Collection[str],
         forgiving: bool,
     ) -> None:
-        """It answers for the `oldest` commits and their descendants, which `landed` lists.
+        """It answers for the commits that `landed` from the `oldest` on, and for `culprits`.
 
         If `forgiving`, messages decide alone where git fails to compare the content.
         """
-        self.tip = tip
+        self._tip = tip
         self._repo, self._mainline, self._landed = repo, mainline, landed
-        self._index = BranchIndex(repo, tip, oldest)
+        self._foreign = _not_in(repo, tip, culprits)
+        # The index has to reach back to a culprit only if it may have been backported.
+        self._index = BranchIndex(repo, tip, [oldest, *self._foreign])
         self._forgiven = (GitError,) if forgiving else ()
         self.claim = cache(self._claim)
         self.evidence = cache(self._evidence)
 
     def inherits(self, fix: Landing) -> bool:
-        return self._index.contains(fix.commit) and not self.reverts(fix)
-
-    def reverts(self, fix: Landing) -> bool:
-        return bool(self._index.revert_of(fix.commit))
+        return self._index.contains(fix.commit) and not self._index.revert_of(fix.commit)
 
     def plainly_has(self, fix: Landing) -> bool:
         """Whether the claim is good enough to spare reading the files."""
@@ -74,20 +75,30 @@ class Survey:
                 return bool(at_first.steps or at_first.stuck)
         return False
 
+    def has_culprit(self, culprit: Landing) -> bool:
+        if culprit.commit in self._foreign:
+            return self.was_given(culprit)
+        return not self._index.revert_of(culprit.commit)
+
     def trial(self, fix: Landing) -> Standing:
         """For a fix that is not there. Unlike `attempt`, it stores nothing in the repository."""
         try:
-            run = pick(self._repo, each_of(self._repo, [fix.commit]), self.tip, adapt=True)
+            run = pick(self._repo, each_of(self._repo, [fix.commit]), self._tip, adapt=True)
         except GitError as error:
             return Standing("unknown", error=str(error))
         merge = run.stuck[1] if run.stuck else run.steps[0].merge
         outcome: Outcome = "conflict" if run.stuck else "clean" if merge.clean else "adapted"
-        return Standing(outcome, files=tuple(map(shown, merge.paths)))
+        in_part = any(
+            not self._is_undone(copy, fix)
+            for part in fix.parts
+            for copy in self._index.picks_of(part)
+        )
+        return Standing(outcome, files=tuple(map(shown, merge.paths)), in_part=in_part)
 
     def _evidence(self, fix: Landing) -> Evidence | None:
         if not self.inherits(fix):
             with suppress(*self._forgiven):
-                return find_present(self._repo, [fix.commit], self.tip, index=self._index)
+                return find_present(self._repo, [fix.commit], self._tip, index=self._index)
         return self.claim(fix)
 
     def _claim(self, fix: Landing) -> Evidence | None:
@@ -119,16 +130,23 @@ class Survey:
         """A revert says so, or every file is back to what it was."""
         if self._index.revert_of(commit, filter(None, [fix.pr])):
             return True
-        tree, changes = self._repo.tree_of(self.tip), self._repo.changes_of(commit)
+        tree, changes = self._repo.tree_of(self._tip), self._repo.changes_of(commit)
         return bool(changes) and all(
             self._repo.workshop.entry(tree, change.path) == change.old for change in changes
         )
 
     @cached_property
     def _fork(self) -> str:
-        return self._repo.merge_base(self.tip, self._mainline) or self.tip
+        return self._repo.merge_base(self._tip, self._mainline) or self._tip
 
     @cached_property
     def _changed(self) -> set[str]:
-        trees = map(self._repo.tree_of, (self._fork, self.tip))
+        trees = map(self._repo.tree_of, (self._fork, self._tip))
         return {shown(change.path) for change in self._repo.workshop.changes(*trees)}
+
+
+def _not_in(repo: Repository, tip: str, commits: Collection[str]) -> set[str]:
+    """Those that are not in the tip's history, from one walk for all of them."""
+    listing = "\n".join([*commits, f"^{tip}"]).encode()
+    walked = repo.workshop.git("rev-list", "--stdin", stdin=listing).stdout.decode().split()
+    return set(commits).intersection(walked)

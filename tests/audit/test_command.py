@@ -64,6 +64,15 @@ def test_table_leads_with_gaps_and_says_what_it_left_out(project):
     assert len(report(project.path, "--all")["fixes"]) == 3
 
 
+def test_pr_that_was_picked_in_part(project):
+    project.on("topic", "main")
+    first = project.fix("One", "topic", l5="a")
+    project.fix("Two", "topic", l5="a", l20="b")
+    project.do("main", "merge", "--no-ff", "topic", "-m", "Merge pull request #7 from a/b\n\nFix")
+    project.backport(first)
+    assert "  in part    clean      Fix (#7)\n" in run(project.path).stdout
+
+
 def test_subjects_stay_text(project):
     project.backport(project.fix("Fix [bold]it[/] \x1b[31m{{ 1 }}\u202e\x07 now"))
     assert "Fix [bold]it[/] [31m{{ 1 }} now" in run(project.path).stdout

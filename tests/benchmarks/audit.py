@@ -12,6 +12,7 @@ from pathlib import Path
 
 from bot.audit.gaps import Audit, find_gaps
 from bot.audit.mainline import landings
+from bot.audit.names import release_name
 from bot.config.schema import Line
 from bot.git.repository import Repository
 from tests.benchmarks.corpus import Case, borrowed, clone_of, git, parser, read_cases
@@ -56,33 +57,42 @@ def by_default(where: Path, cases: list[Case]) -> str:
 
 
 def line_of(case: Case) -> str:
-    return case["branch"].removesuffix("-staging")
+    return case.get("branch", "").removesuffix("-staging")
+
+
+def branch_with(where: Path, commit: str) -> str:
+    """For cases that name no branch."""
+    names = git(where, "branch", "--format=%(refname:short)", "--contains", commit).split()
+    return next(filter(release_name, names), "")
 
 
 def in_all_history(where: Path, cases: list[Case]) -> str:
     """Every case's cell, on its branch as it is today. Misses go to standard error."""
     by_branch = defaultdict(list)
     for case in cases:
-        by_branch[case["branch"]].append(case)
+        by_branch[case.get("branch") or branch_with(where, case["landed"])].append(case)
+    by_branch.pop("", None)
     kinds = Counter[str]()
     with Repository(where) as repo:
         mainline = repo.resolve("HEAD")
         fixes = landings(repo, mainline, datetime.fromtimestamp(0, UTC))
+        landed = {commit: fix for fix in fixes for commit in (fix.commit, *fix.parts)}
         for branch, rows in by_branch.items():
-            sources = {case["source"] for case in rows}
-            wanted = {fix.commit: fix for fix in fixes if fix.commit in sources}
+            sources = {landed.get(case["source"]) for case in rows}
+            wanted = [fix for fix in fixes if fix in sources]
             line = Line(version=branch, branch=branch)
             tips = [(line, [repo.resolve(branch)])]
-            audit = Audit(repo, mainline, tips, [*wanted.values()], forgiving=True)
+            audit = Audit(repo, mainline, tips, wanted, forgiving=True)
             for case in rows:
-                fix = wanted[case["source"]]
+                if not (fix := landed.get(case["source"])):
+                    continue  # it came with the merge of a whole branch
                 cell = audit.standing(line, fix)
                 kind = cell.evidence.kind if cell.evidence else f"missed: {cell.outcome}"
                 kinds[kind] += 1
                 if kind.startswith("missed"):
                     print(kind, branch, fix.commit, case["landed"], fix.title, file=sys.stderr)
     found = sum(count for kind, count in kinds.items() if not kind.startswith("missed"))
-    return f"present {found}/{len(cases)} ({found / len(cases):.1%}), {dict(kinds)}"
+    return f"present {found}/{kinds.total()} ({found / kinds.total():.1%}), {dict(kinds)}"
 
 
 def scaling(where: Path, _: list[Case]) -> str:
