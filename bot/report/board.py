@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from bot.config.load import ConfigError, with_own
 from bot.config.schema import Config, Line, Repo
 from bot.errors import ServicingError
 from bot.model import LANDED, UNFINISHED, Backport, Blocker, Failure, Gap, Promotion, Release
@@ -194,11 +192,8 @@ def _as_last_seen(repo: Repo, last: LastPass | None) -> RepoView:
         return view
     with suppress(ServicingError):  # there is no line, which the pass reports
         view = replace(view, lines=lines_of(repo, state.branches))
-    with suppress(ConfigError):  # the pass reports a file that no longer fits the configuration
-        repo = with_own(repo, state.own.text)
     return replace(
         view,
-        config=repo,
         name=state.info.name,
         info=state.info,
         refreshed_at=last.refreshed_at,
