@@ -42,6 +42,7 @@ class Store:
         except OSError as error:
             raise ServicingError(f"data_dir: {config.data_dir}: {error.strerror}") from None
         self.engine = connect(config.database_url)
+        self._parsed: dict[str, Backport] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -166,10 +167,13 @@ class Store:
 
     # The read model
 
-    def backports(self) -> Iterator[tuple[int, Backport]]:
+    def backports(self) -> list[tuple[int, Backport]]:
+        """Parsing is most of a page's time, so a row that is as it was is not parsed again."""
         with Session(self.engine) as session:
-            for repo_id, data in session.exec(select(BackportRow.repo_id, BackportRow.data)):
-                yield repo_id, _BACKPORT.validate_json(data)
+            rows = session.exec(select(BackportRow.repo_id, BackportRow.data)).all()
+        parsed = {data: self._parsed.get(data) or _BACKPORT.validate_json(data) for _, data in rows}
+        self._parsed = parsed
+        return [(repo_id, parsed[data]) for repo_id, data in rows]
 
     def moments(self, repo_id: int, numbers: Iterable[int]) -> list[Moment]:
         with Session(self.engine) as session:
