@@ -12,6 +12,7 @@ def perform(sources: Sources, task: a.Task) -> None:
     sources.state.stale.update(filter(None, [task.number]))
     for action in task.actions:
         sources.state.stale.update(filter(None, [getattr(action, "number", None)]))
+        sources.store.confirm()
         _perform(sources, action)
 
 
@@ -56,6 +57,7 @@ def _open(sources: Sources, action: a.OpenPull) -> int:
         return number
     if push.expect != push.commit:
         sources.mirror.push(push.commit, push.branch, push.expect)
+    sources.store.confirm()  # a push can take long
     return github.open_pull(push.branch, action.base, action.title, action.body, action.draft)
 
 

@@ -5,16 +5,26 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Protocol
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from bot.chores import Chores
 from bot.clock import Clock, system_clock
-from bot.config.schema import Config
+from bot.config.schema import Config, Repo
 from bot.report.delivery import Courier
 from bot.runner import Runner
+from bot.store.store import Store
 from bot.web.app import create_app
 from bot.web.server import listening
+
+
+class Requests(Protocol):
+    """Where the schedule and the webhook leave work."""
+
+    def request_pass(self, repo: Repo) -> None: ...
+
+    def request_digest(self) -> None: ...
 
 
 def _announce(url: str) -> None:
@@ -47,11 +57,8 @@ def running(
 ) -> Iterator[str]:
     """Serves in the background, and gives the page's address."""
     settings = config.serve
-    with (
-        Runner(config, environ, clock) as runner,
-        Chores(runner, Courier(runner.store, config, environ, clock)) as chores,
-    ):
-        app = create_app(runner.store, config, environ, clock, chores.request_pass)
+    with _backend(config, environ, clock) as (store, chores):
+        app = create_app(store, config, environ, clock, chores.request_pass)
 
         def poll() -> None:
             for repo in config.repos:
@@ -72,3 +79,21 @@ def running(
                 yield url
             finally:
                 scheduler.shutdown()
+
+
+@contextmanager
+def _backend(
+    config: Config, environ: Mapping[str, str], clock: Clock
+) -> Iterator[tuple[Store, Requests]]:
+    """With a queue the workers do the work, so this process needs neither GitHub nor git."""
+    if config.queue:
+        from bot.queue.jobs import Jobs
+
+        with Store(config) as store:
+            yield store, Jobs(store.engine)
+    else:
+        with (
+            Runner(config, environ, clock) as runner,
+            Chores(runner, Courier(runner.store, config, environ, clock)) as chores,
+        ):
+            yield runner.store, chores

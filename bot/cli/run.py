@@ -21,8 +21,13 @@ def run(
 
     if not (once or dry_run):
         raise ServicingError("give --once for one pass, or use `serve` to keep running")
-    failed = False
-    with Runner(load(config, needs_repos=True), os.environ) as runner:
+    settings, failed = load(config, needs_repos=True), False
+    if settings.queue and not dry_run:
+        raise ServicingError(
+            f"{config}: queue: a pass beside the workers could act twice; "
+            "leave it to `serve` and `worker`, or look with --dry-run"
+        )
+    with Runner(settings, os.environ) as runner:
         for outcome in runner.run(dry_run):
             if report := runner.describe(outcome, dry_run):
                 typer.echo(report)

@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from bot.config.calendar import Calendar
 from bot.config.reporting import Digest, Serve
@@ -63,6 +70,17 @@ class Line(Table):
         return (self.branch, self.staging) if self.staging else (self.branch,)
 
 
+def _own_branches(lines: tuple[Line, ...]) -> tuple[Line, ...]:
+    branches = [branch for line in lines for branch in line.branches]
+    for branch in branches:
+        if branches.count(branch) > 1:
+            raise ValueError(f"{branch} is listed twice; a branch belongs to one line")
+    return lines
+
+
+Lines = Annotated[tuple[Line, ...], Field(max_length=200), AfterValidator(_own_branches)]
+
+
 class PathRule(Table):
     name: Text
     touching: Globs = Field(min_length=1)
@@ -115,6 +133,11 @@ class Policy(Table):
     labels: Labels = Labels()
     calendar: Calendar | None = None
     adapt: bool = True
+    own_settings: bool = True
+
+    pr_title: Text | None = None
+    pr_body: Text | None = None
+    pr_labels: Many[Text] = ()
 
     watch: tuple[Watch, ...] = ()
     max_automatic: int = Field(default=5, ge=1)
@@ -154,7 +177,7 @@ class Policy(Table):
 
 class Repo(Policy):
     name: str
-    lines: tuple[Line, ...] = ()
+    lines: Lines = ()
 
     @field_validator("name")
     @classmethod
@@ -163,14 +186,14 @@ class Repo(Policy):
             raise ValueError(f'{name!r} is not OWNER/NAME; write it like "acme/runtime"')
         return name
 
-    @field_validator("lines")
-    @classmethod
-    def _own_branches(cls, lines: tuple[Line, ...]) -> tuple[Line, ...]:
-        branches = [branch for line in lines for branch in line.branches]
-        for branch in branches:
-            if branches.count(branch) > 1:
-                raise ValueError(f"{branch} is listed twice; a branch belongs to one line")
-        return lines
+
+class OwnFile(Table):
+    """All that a repository may decide for itself."""
+
+    lines: Lines = ()
+    calendar: Calendar | None = None
+    watch: tuple[Watch, ...] = ()
+    path_rules: tuple[PathRule, ...] = ()
 
 
 class GitHub(Table):
@@ -196,11 +219,19 @@ class GitHub(Table):
 class Config(Policy):
     data_dir: Path = Path("state")
     database: Text | None = None
+    queue: bool = False
     templates: Path | None = None
     github: GitHub = GitHub()
     serve: Serve = Serve()
     digest: Digest = Digest()
     repos: tuple[Repo, ...] = ()
+
+    @field_validator("queue")
+    @classmethod
+    def _on_postgresql(cls, queue: bool, info: ValidationInfo) -> bool:
+        if queue and not (info.data.get("database") or "").startswith("postgres"):
+            raise ValueError('needs PostgreSQL; set database = "postgresql://bot@db/bot"')
+        return queue
 
     @field_validator("repos")
     @classmethod

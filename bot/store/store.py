@@ -1,16 +1,18 @@
 """Reads and writes the tables, in the model's own terms."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from pydantic import TypeAdapter
+from sqlalchemy import Connection
 from sqlmodel import Session, col, delete, func, or_, select
 
 from bot.config.schema import Config
 from bot.errors import ServicingError
+from bot.locks import exclusive
 from bot.memory import Attention, RepoState, Tracked
 from bot.model import Backport, Failure, Moment
 from bot.pull import Pull, RepoInfo
@@ -35,14 +37,26 @@ class LastPass:
     failures: list[Failure]
 
 
+class Permit(Protocol):
+    """A right to write that can be lost, such as a worker's job. Then both methods raise."""
+
+    def confirm(self) -> None: ...
+
+    def hold(self, connection: Connection) -> None:
+        """Keeps the right until the transaction ends."""
+
+
 class Store:
     def __init__(self, config: Config) -> None:
         try:
             config.data_dir.mkdir(parents=True, exist_ok=True)
+            # SQLite does not wait its turn when two first starts both switch the file to WAL.
+            with nullcontext() if config.queue else exclusive(config.data_dir, "schema"):
+                self.engine = connect(config.database_url)
         except OSError as error:
             raise ServicingError(f"data_dir: {config.data_dir}: {error.strerror}") from None
-        self.engine = connect(config.database_url)
         self._parsed: dict[str, Backport] = {}
+        self._permit: Permit | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -51,8 +65,23 @@ class Store:
         self.engine.dispose()
 
     @contextmanager
-    def _writing(self) -> Iterator[Session]:
-        with Session(self.engine.execution_options(writing=True)) as session, session.begin():
+    def under(self, permit: Permit) -> Iterator[None]:
+        self._permit = permit
+        try:
+            yield
+        finally:
+            self._permit = None
+
+    def confirm(self) -> None:
+        """Called before each write to GitHub. The store's own writes check for themselves."""
+        if self._permit:
+            self._permit.confirm()
+
+    @contextmanager
+    def _writing(self, subject: str) -> Iterator[Session]:
+        with Session(self.engine.execution_options(writing=subject)) as session, session.begin():
+            if self._permit:
+                self._permit.hold(session.connection())
             yield session
 
     # The installation
@@ -63,7 +92,7 @@ class Store:
             return row.value if row else None
 
     def set_note(self, key: str, value: str) -> None:
-        with self._writing() as session:
+        with self._writing(f"note {key}") as session:
             session.merge(NoteRow(key=key, value=value))
 
     def last_passes(self, name: str | None = None) -> dict[str, LastPass]:
@@ -90,7 +119,7 @@ class Store:
     def finish_pass(
         self, name: str, repo_id: int | None, at: datetime, refreshed: bool, failures: list[Failure]
     ) -> None:
-        with self._writing() as session:
+        with self._writing(f"pass {name.casefold()}") as session:
             row = session.get(PassRow, name.casefold()) or PassRow(
                 name=name.casefold(), attempted_at=at
             )
@@ -159,7 +188,7 @@ class Store:
         `backports` replace all those of the `planned` PRs.
         """
         repo_id = state.info.id
-        with self._writing() as session:
+        with self._writing(f"repo {repo_id}") as session:
             session.merge(RepoRow(id=repo_id, data=_STATE.dump_json(state).decode()))
             _save_pulls(session, state.info, tracked)
             _save_backports(session, repo_id, planned, backports)
@@ -240,4 +269,7 @@ def _save_moments(
         current = new.pop((row.number, row.line, row.kind, row.at), None)
         if not current and row.kind == "missed":
             session.delete(row)
-    session.add_all(MomentRow(repo_id=repo_id, **vars(moment)) for moment in new.values())
+    for moment in new.values():
+        row = MomentRow(repo_id=repo_id, **vars(moment))
+        row.detail = row.detail.replace("\0", "\ufffd")  # PostgreSQL's text cannot hold a NUL
+        session.add(row)
