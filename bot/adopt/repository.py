@@ -1,0 +1,140 @@
+"""`doctor`'s checks of one repository."""
+
+import tempfile
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from bot.adopt import permissions
+from bot.adopt.arcade import find_caller
+from bot.adopt.findings import Finding, contained, fault, ok, unchecked, warning
+from bot.adopt.templates import check_opening
+from bot.config.load import OWN_FILE, with_own
+from bot.config.schema import Config, Line, Repo
+from bot.git.mirror import Mirror
+from bot.git.process import GitError
+from bot.github.probe import Probe, ProbingAccount
+from bot.memory import OwnSettings, RepoState
+from bot.observe.own_settings import TEMPLATES, read_own
+from bot.pull import same_name
+from bot.rules import calendar
+from bot.rules.lines import is_supported, lines_of, request_label
+
+
+def check_repo(
+    account: ProbingAccount, me: str, config: Config, repo: Repo, now: datetime
+) -> Iterator[Finding]:
+    probe = Probe(account, repo.name)
+    if not same_name(probe.info.name, repo.name):
+        yield warning("renamed", name=probe.info.name)
+    if probe.info.archived and repo.mode == "active":
+        yield fault("archived")
+    yield ok("mode", mode=repo.mode)
+    url, credential = probe.info.clone_url, probe.transport.credential
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        Mirror(Path(directory, "probe.git"), url, lambda: credential.token) as mirror,
+    ):
+        yield from contained("permissions", _permissions(account, probe, mirror, me, repo))
+        branches = mirror.remote_refs().branches
+        yield ok("fetch", branches=len(branches))
+        own = _own_settings(probe, mirror, repo, branches)
+    if own.problem:
+        yield fault("own-broken", problem=own.problem)
+    elif own.text or own.templates:
+        yield ok("own-settings")
+    repo = with_own(repo, own.text)
+    yield from contained("branches", _lines(probe, repo, branches, now))
+    yield from contained("approvers", _approvers(probe, repo))
+    yield from contained("workflows", _arcade(probe, repo))
+    yield from contained("templates", check_opening(config, repo, own.templates, now))
+
+
+def _own_settings(
+    probe: Probe, mirror: Mirror, repo: Repo, branches: dict[str, str]
+) -> OwnSettings:
+    """Reading them takes a fetch of the history, so it asks first whether there are any."""
+    tip = branches.get(probe.info.default_branch)
+    if tip and repo.own_settings and (probe.has(OWN_FILE) or probe.has(TEMPLATES)):
+        return read_own(mirror, repo, RepoState(probe.info), tip)
+    return OwnSettings()
+
+
+def _permissions(
+    account: ProbingAccount, probe: Probe, mirror: Mirror, me: str, repo: Repo
+) -> Iterator[Finding]:
+    access = permissions.Access(
+        me=me,
+        private=probe.info.private,
+        grants=account.grants(probe.info.name),
+        refused_reads=probe.refused_reads(),
+        sees_roles=probe.sees_roles(),
+        push_error=_push_error(mirror),
+    )
+    yield from permissions.judge(repo, access)
+
+
+def _push_error(mirror: Mirror) -> str | None:
+    """The server checks the right to push before it hears what. This pattern matches nothing."""
+    try:
+        mirror.run("push", "--dry-run", "origin", "refs/nothing/*:refs/nothing/*")
+    except GitError as error:
+        return str(error)
+    return None
+
+
+def _lines(probe: Probe, repo: Repo, branches: dict[str, str], now: datetime) -> Iterator[Finding]:
+    lines = [line for line in lines_of(repo, branches) if is_supported(line, now)]
+    if not lines:
+        yield warning("all-ended")
+    for line in lines:
+        if missing := [branch for branch in line.branches if branch not in branches]:
+            yield fault("branch-missing", line=line, missing=missing)
+        else:
+            yield ok("line", line=line)
+            if repo.approval:
+                required = repo.gate in probe.required_checks(line.target)
+                values = {"gate": repo.gate, "branch": line.target}
+                yield ok("gate", **values) if required else unchecked("gate-optional", **values)
+        yield _deadline(line, now)
+    yield from contained("labels", _labels(probe, repo, lines))
+
+
+def _deadline(line: Line, now: datetime) -> Finding:
+    if not line.calendar:
+        return ok("no-calendar", line=line)
+    release = calendar.next_open(calendar.around(line, now), now)
+    return (
+        ok("deadline", line=line, release=release) if release else warning("no-release", line=line)
+    )
+
+
+def _labels(probe: Probe, repo: Repo, lines: list[Line]) -> Iterator[Finding]:
+    """Those that people pick from GitHub's list. The bot's own appear when it first uses them."""
+    decisions = repo.labels.decisions.values() if repo.approval else ()
+    requests = filter(None, (request_label(line, repo) for line in lines))
+    existing = {name.casefold() for name in probe.labels()}
+    for label in dict.fromkeys([*decisions, *requests, *repo.pr_labels]):
+        if label.casefold() in existing:
+            yield ok("label", label=label)
+        else:
+            yield warning("label-missing", label=label, repo=probe.info.name)
+
+
+def _approvers(probe: Probe, repo: Repo) -> Iterator[Finding]:
+    for name in repo.approvers if repo.approval else ():
+        if "/" not in name:
+            yield (
+                ok("approver", name=name)
+                if probe.user_exists(name)
+                else fault("no-user", name=name)
+            )
+        elif (has_members := probe.team_has_members(name)) is None:
+            yield fault("no-team", name=name)
+        else:
+            yield ok("approver", name=name) if has_members else warning("empty-team", name=name)
+
+
+def _arcade(probe: Probe, repo: Repo) -> Iterator[Finding]:
+    if repo.mode == "active" and (caller := find_caller(probe.workflows())):
+        yield warning("arcade", path=caller.path)

@@ -1,0 +1,52 @@
+"""`init`: write a first configuration."""
+
+import os
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from bot.cli.options import DEFAULT_CONFIG, ConfigFile
+from bot.clock import system_clock
+from bot.errors import ServicingError
+
+
+def init(
+    repo: Annotated[str, typer.Argument(metavar="OWNER/NAME", help="The repository to service.")],
+    config: ConfigFile = DEFAULT_CONFIG,
+    api_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="For Enterprise Server: https://HOST/api/v3")
+    ] = None,
+) -> None:
+    """Look at a repository and write a configuration for it, in observe mode."""
+    from pydantic import ValidationError
+
+    from bot.adopt.proposal import as_toml, propose
+    from bot.config.schema import Config, GitHub, Repo
+    from bot.github.account import Account
+    from bot.github.probe import Probe
+    from bot.github.transport import RateLimited
+    from bot.report.wording import ReportWording
+
+    if config.exists():
+        raise ServicingError(f"{config} exists already; name another file with --config")
+    try:
+        name = Repo(name=repo).name
+        github = GitHub() if api_url is None else GitHub(api_url=api_url)
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        option = "--api-url: " if mistake["loc"] == ("api_url",) else ""
+        raise ServicingError(option + mistake["msg"].removeprefix("Value error, ")) from None
+    try:
+        with closing(Account(github, os.environ, system_clock)) as account:
+            proposal = propose(Probe(account, name))
+    except RateLimited as error:
+        raise ServicingError(str(error)) from None
+    text = as_toml(proposal, github)
+    try:
+        with config.open("x", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    except OSError as error:
+        raise ServicingError(f"cannot write {config}: {error.strerror}") from None
+    wording = ReportWording(Config())
+    typer.echo(wording.render("adopt/init.txt", path=str(config), proposal=proposal))
