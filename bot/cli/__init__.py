@@ -4,7 +4,22 @@ import sys
 
 import typer
 
-from bot.cli import audit, calendar, demo, digest, notes, run, sandbox, serve, status, trial, where
+from bot.cli import (
+    audit,
+    calendar,
+    demo,
+    digest,
+    doctor,
+    init,
+    notes,
+    run,
+    sandbox,
+    serve,
+    status,
+    trial,
+    where,
+    worker,
+)
 from bot.errors import ServicingError
 
 app = typer.Typer(
@@ -14,8 +29,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(demo.demo)
+app.command()(init.init)
+app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(serve.serve)
+app.command()(worker.worker)
 app.command()(status.status)
 app.command()(digest.digest)
 app.command()(notes.notes)

@@ -30,6 +30,14 @@ def for_approval(
                 yield AddLabel(pull.number, label)
 
 
+def for_new_backport(scene: Scene, pull: Pull) -> Iterator[Action]:
+    """Each once, so that a label that somebody removed stays off."""
+    if scene.is_me(pull.author) and pull.state == "open":
+        for label in scene.config.pr_labels:
+            if not pull.has_label(label) and not pull.last_label_event(label):
+                yield AddLabel(pull.number, label)
+
+
 def for_pending(scene: Scene, fix: Pull, unfinished: bool) -> Iterator[Action]:
     """This label is how a bot with no database finds requests of any age."""
     label = scene.config.labels.pending
