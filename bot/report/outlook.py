@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bot.model import Release
-from bot.report.board import Board, Entry
+from bot.report.board import Board, Entry, RepoView
 from bot.rules.lines import age, is_supported
 
 NEVER = datetime.max.replace(tzinfo=UTC)
@@ -31,7 +31,8 @@ class Deadline:
     """The lines that close at one instant, or without a release, those that have no calendar."""
 
     release: Release | None
-    lines: list[Tally] = field(default_factory=list)
+    lines: list[Tally]
+    repos: list[str]  # those that it applies to; empty if that is all of them
 
     @property
     def blocked(self) -> int:
@@ -51,24 +52,31 @@ class Deadline:
 def deadlines(board: Board) -> list[Deadline]:
     """Each line's next code complete, soonest first, and any past one that has an exception."""
     tallies: dict[Release | None, dict[str, Tally]] = defaultdict(dict)
+    repos: dict[Release | None, set[str]] = defaultdict(set)
 
-    def tally(release: Release | None, version: str) -> Tally:
+    def tally(release: Release | None, repo: RepoView, version: str) -> Tally:
+        repos[release].add(repo.name)
         return tallies[release].setdefault(version, Tally(version))
 
     for repo in board.repos:
         for line in repo.lines:
             if is_supported(line, board.now):
-                tally(repo.upcoming[line.branch], line.version)
+                tally(repo.upcoming[line.branch], repo, line.version)
     for entry in board.entries:
         backport, upcoming = entry.backport, entry.repo.upcoming[entry.backport.line]
         if entry.at_risk:
-            tally(backport.release, backport.version).blocked += 1
+            tally(backport.release, entry.repo, backport.version).blocked += 1
         elif backport.state == "ready" and not entry.deferred:
-            tally(backport.release, backport.version).ready += 1
+            tally(backport.release, entry.repo, backport.version).ready += 1
         elif backport.state == "merged" and backport.release == upcoming:
-            tally(upcoming, backport.version).merged += 1
+            tally(upcoming, entry.repo, backport.version).merged += 1
+    everywhere = set().union(*repos.values())
     return [
-        Deadline(release, sorted(tallies[release].values(), key=lambda line: age(line.version)))
+        Deadline(
+            release,
+            sorted(tallies[release].values(), key=lambda line: age(line.version)),
+            [] if repos[release] == everywhere else sorted(repos[release]),
+        )
         for release in sorted(tallies, key=closes)
     ]
 

@@ -72,7 +72,7 @@ def prose_html(text: str) -> Markup:
 
 def text_md(text: str) -> str:
     """For an issue in any repository, where a bare #12 would link to the wrong thing."""
-    return re.sub(r"#(?=\d)", "#\u200b", as_text(one_line(text)))
+    return re.sub(r"(?<![^\W_])#(?=\d)", "#\u200b", as_text(one_line(text)))
 
 
 def prose_md(text: str) -> str:

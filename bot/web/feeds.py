@@ -1,7 +1,8 @@
-"""The board for other programs: CSV, iCalendar and Prometheus."""
+"""The board for other programs: JSON, CSV, iCalendar and Prometheus."""
 
 import csv
 import io
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
@@ -19,6 +20,13 @@ COLUMNS = (
     "repo", "sources", "pr", "line", "branch", "state", "at_risk", "release_blocker", "title",
     "owner", "blockers", "approval", "release", "code_complete", "missed", "tag", "note", "url",
 )  # fmt: skip
+_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # the full-width forms count too
+
+
+def as_json(entries: Iterable[Entry]) -> str:
+    """As `Board.as_json`, but row by row, which spares the garbage collector thousands of dicts."""
+    rows = ", ".join(json.dumps(entry.as_json()) for entry in entries)
+    return f'{{"backports": [{rows}]}}'
 
 
 def as_csv(entries: Iterable[Entry]) -> bytes:
@@ -28,15 +36,15 @@ def as_csv(entries: Iterable[Entry]) -> bytes:
     for entry in entries:
         row = entry.as_json()
         row["blockers"] = [f"{blocker.who}: {blocker.text}" for blocker in entry.blockers]
-        writer.writerow(_cell(row[column]) for column in COLUMNS)
+        writer.writerow(None if row[column] is None else _cell(row[column]) for column in COLUMNS)
     return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
 
 
 def _cell(value: object) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    parts = value if isinstance(value, list) else [] if value is None else [value]
-    text = one_line("; ".join(map(str, parts)))
-    return f"'{text}" if text.startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) else text
+    text = "; ".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = text.strip() if text.isprintable() else one_line(text)
+    return f"'{text}" if text.startswith(_FORMULA) else text
 
 
 def as_icalendar(board: Board, wording: Wording) -> bytes:

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
-from fastapi.responses import HTMLResponse, JSONResponse, Response
+from fastapi.responses import HTMLResponse, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from bot.clock import Clock
@@ -69,7 +69,8 @@ def site(store: Store, config: Config, wording: ReportWording, clock: Clock) -> 
 
     @router.get("/api/backports")
     def as_json(asked: Asked) -> Response:
-        return JSONResponse(asked.board.where(asked.filters.admits).as_json())
+        matching = asked.board.where(asked.filters.admits)
+        return Response(feeds.as_json(matching.entries), media_type="application/json")
 
     @router.get("/backports.csv")
     def as_csv(asked: Asked) -> Response:

@@ -1,4 +1,4 @@
-"""Time and SQL statements of each page, with 500 and with 5,000 backports in 20 repositories."""
+"""CPU time and SQL statements of each page, with 500 and with 5,000 backports in 20 repositories."""
 
 import sys
 import tempfile
@@ -19,7 +19,7 @@ PATHS = (
     "releases/2024-02", "fix/acme/repo-1/2", "api/backports", "backports.csv", "calendar.ics",
     "metrics",
 )  # fmt: skip
-ROUNDS = 15
+ROUNDS = 11
 
 
 def main() -> int:
@@ -40,9 +40,9 @@ def main() -> int:
             for _ in range(1 + ROUNDS):  # the sizes take turns, so that other load hits both
                 for size, site in sites.items():
                     statements.clear()
-                    started = time.perf_counter()
+                    started = time.process_time()
                     site.text(path)
-                    times[size].append(1000 * (time.perf_counter() - started))
+                    times[size].append(1000 * (time.process_time() - started))
                     queries[size] = sum(text.startswith("SELECT") for text in statements)
             small, large = (median(times[size][1:]) for size in SIZES)
             counts = " | ".join(map(str, queries.values()))

@@ -53,7 +53,7 @@ def test_lines_with_their_own_calendar_get_their_own_countdown(sample, serve):
     assert in_order(
         words(serve(sample).text()),
         "Code complete in 5 hours",
-        "15:00 PST (set by a person)",
+        "15:00 PST (set by a person) · release 2024-02 in acme/sdk",
         "Code complete in 3 days",
     )
 
