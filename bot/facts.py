@@ -19,13 +19,14 @@ class Rights:
 
 @dataclass(frozen=True)
 class Sighting:
-    """The bot's first sight of a PR's present head and base."""
+    """The bot's first sight of a PR with its present head, base and fixes."""
 
     head: str
     base: str
     at: datetime
     earlier: frozenset[str]  # the events that existed already
     imported: bool = False  # during the first import
+    fixes: tuple[int, ...] = ()  # that it was known to carry
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class Landing:
 
     tag: str | None = None
     tagged_at: datetime | None = None
-    reverted_by: str | None = None
+    reverted_by: str | None = None  # before any tag held it
+    undone: bool = False  # reverted after it had shipped
+    staged: bool = False  # not on the shipping branch yet
+    promoted_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class Attempt:
 
     trial: Trial | None = None
     commits: tuple[str, ...] = ()  # what was picked
+    earlier: tuple[str, ...] = ()  # those of them that are not the fix's own
     also: tuple[int, ...] = ()  # other PRs that those commits carry
     landing: Landing = field(default_factory=Landing)  # when it is there already
     unsure: str = ""  # why the bot will not choose the commits
@@ -97,6 +102,7 @@ class Blame:
 @dataclass(frozen=True)
 class Companion:
     link: Link
+    off_line: bool  # merged to its default branch, and not known to be on this version
     mutual: bool  # it needs this change in turn, so one of them has to go first
 
 
@@ -151,6 +157,7 @@ class Case:
     fixes: dict[int, Fix] = field(default_factory=dict)
     ports: dict[int, Port] = field(default_factory=dict)
     strays: dict[int, Thread] = field(default_factory=dict)  # PRs to any other branch
+    disowned: set[tuple[int, int]] = field(default_factory=set)  # a fix, and a PR that claims it
 
     @property
     def threads(self) -> list[Thread]:
@@ -158,9 +165,10 @@ class Case:
 
     def ports_of(self, fix: int, line: Line) -> list[Port]:
         """The fix's PRs to a line. The one that says most about where it stands comes first."""
-        ports = (
-            p for p in self.ports.values() if fix in p.sources and p.line.branch == line.branch
+        claiming = (
+            p for n, p in self.ports.items() if fix in p.sources and (fix, n) not in self.disowned
         )
+        ports = (port for port in claiming if port.line.branch == line.branch)
         return sorted(ports, key=lambda p: (p.finished, p.pull.state != "merged", -p.pull.number))
 
     def live_port(self, fix: int, line: Line) -> Port | None:

@@ -45,7 +45,7 @@ class Ledger:
     """Kept in the one comment that the bot edits."""
 
     requests: dict[str, Request] = field(default_factory=dict)  # by the line's shipping branch
-    handled: tuple[str, ...] = ()
+    handled: dict[str, datetime] = field(default_factory=dict)  # orders, and when they were given
 
 
 _LEDGER = TypeAdapter(Ledger)

@@ -76,6 +76,16 @@ class Tracked:
         return {*self.sources, *(issue.number for issue in self.pull.issues if issue.repo == repo)}
 
 
+@dataclass(frozen=True)
+class OwnSettings:
+    """The last good version of what a repository keeps in `.github/`."""
+
+    commit: str = ""  # where the default branch was when it was last looked at
+    text: str = ""
+    templates: dict[str, str] = field(default_factory=dict)
+    problem: str | None = None  # with the version at that commit
+
+
 @dataclass
 class RepoState:
     info: RepoInfo
@@ -93,4 +103,5 @@ class RepoState:
     branded: dict[str, datetime] = field(default_factory=dict)
     promotions: dict[int, Promotion] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
+    own: OwnSettings = field(default_factory=OwnSettings)
     answers: Answers = field(default_factory=Answers)

@@ -106,9 +106,9 @@ class Pull:
     timeline: tuple[Event, ...] = ()
     issues: tuple[Issue, ...] = ()
 
-    @property
-    def owner(self) -> str:
-        return self.assignees[0] if self.assignees else self.author
+    def was_open(self, at: datetime) -> bool:
+        earlier = [event.kind for event in self.events("closed", "reopened") if event.at < at]
+        return self.created_at <= at <= (self.merged_at or at) and earlier[-1:] != ["closed"]
 
     def has_label(self, name: str) -> bool:
         return any(same_name(label, name) for label in self.labels)

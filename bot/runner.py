@@ -3,13 +3,14 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from datetime import datetime
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
 from bot import markers
 from bot.clock import Clock, system_clock
+from bot.config.load import with_own
 from bot.config.schema import Config, Repo
 from bot.errors import ServicingError
 from bot.git.mirror import Mirror
@@ -19,10 +20,12 @@ from bot.github.client import Client, read_repo
 from bot.github.neighbours import Neighbours
 from bot.github.transport import RateLimited
 from bot.locks import exclusive
-from bot.memory import RepoState
+from bot.memory import OwnSettings, RepoState
 from bot.model import Failure, Holding
 from bot.observe.observer import Observer
+from bot.observe.own_settings import read_own
 from bot.observe.sources import Sources
+from bot.own_wording import OwnWording
 from bot.pull import Pull
 from bot.reconcile import Outcome, reconcile
 from bot.rules.lines import is_supported, lines_of
@@ -61,9 +64,13 @@ class Runner:
         return identity[0]
 
     def run(self, dry_run: bool = False) -> list[Outcome]:
-        outcomes = [self.service(repo, dry_run) for repo in self.config.repos]
+        """Those that have waited longest go first, in case the quota runs out."""
+        last = {name: found.refreshed_at for name, found in self.store.last_passes().items()}
+        never = datetime.min.replace(tzinfo=UTC)
+        repos = sorted(self.config.repos, key=lambda repo: last.get(repo.name.casefold()) or never)
+        outcomes = [self.service(repo, dry_run) for repo in repos]
         # A companion in a repository that came later may have moved since it was looked at.
-        for index, (repo, first) in enumerate(zip(self.config.repos, outcomes, strict=True)):
+        for index, (repo, first) in enumerate(zip(repos, outcomes, strict=True)):
             later = {other.name.casefold() for other in outcomes[index + 1 :] if other.tasks}
             if first.companions & later and not dry_run:
                 outcomes[index] = self.service(repo)
@@ -107,7 +114,9 @@ class Runner:
         _ = self.me  # bad credentials are best explained there
         last = self.store.last_passes(repo.name).get(repo.name.casefold())
         known = (last.state.info, last.state.etag) if last and last.state else None
-        info, etag = read_repo(self.account.transport(repo.name), repo.name, known)
+        transport = self.account.transport(repo.name)
+        transport.allowance.charge_to(repo.name, self.account.sharers(repo.name, self.config.repos))
+        info, etag = read_repo(transport, repo.name, known)
         state = self.store.state(info.id) or RepoState(info)
         state.info, state.etag = info, etag
         return state
@@ -117,16 +126,22 @@ class Runner:
         if state.info.archived and repo.mode == "active":
             repo = repo.model_copy(update={"mode": "observe"})
             problems = [Failure("it is archived, so the bot only observes; unarchive or remove it")]
-        with self._visit(repo, state) as (sources, scene):
+        with self._visit(repo, state) as (sources, scene), ExitStack() as stack:
+            own = None
+            if state.own.templates:
+                own = stack.enter_context(OwnWording(self.config.templates, state.own.templates))
             try:
-                reconcile(Observer(sources, scene, self.clock), self.wording, outcome, dry_run)
+                reconcile(
+                    Observer(sources, scene, self.clock), own or self.wording, outcome, dry_run
+                )
             except Exception:
                 if not dry_run:  # what was read so far need not be read again
                     self.store.save(state, sources.tracked)
                 raise
+        problems += map(Failure, filter(None, [state.own.problem, own.failure if own else None]))
         outcome.failures += problems + [
             Failure("the branch does not exist; correct the line", branch=line.target)
-            for line in repo.lines
+            for line in scene.lines
             if line.target not in scene.branches and is_supported(line, scene.now)
         ]
 
@@ -139,6 +154,9 @@ class Runner:
         path = self.config.data_dir / "mirrors" / f"{info.id}.git"
         with Mirror(path, info.clone_url, github.token) as mirror:
             refs = mirror.remote_refs()
+            tip = refs.branches.get(info.default_branch) if repo.own_settings else None
+            state.own = read_own(mirror, repo, state, tip) if tip else OwnSettings()
+            repo = with_own(repo, state.own.text)
             scene = Scene(
                 config=repo,
                 repo=info,

@@ -5,7 +5,14 @@ import shlex
 import traceback
 from pathlib import Path
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateSyntaxError, select_autoescape
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    FileSystemLoader,
+    StrictUndefined,
+    TemplateSyntaxError,
+    select_autoescape,
+)
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bot.errors import ServicingError
@@ -20,9 +27,10 @@ BUILT_IN = (_PACKAGE / "templates", _PACKAGE.parent / "templates")
 
 
 class Wording:
-    def __init__(self, overrides: Path | None = None) -> None:
+    def __init__(self, overrides: Path | None = None, own: dict[str, str] | None = None) -> None:
+        files = FileSystemLoader([*filter(None, [overrides]), *BUILT_IN], encoding="utf-8-sig")
         self._jinja = ImmutableSandboxedEnvironment(
-            loader=FileSystemLoader([*filter(None, [overrides]), *BUILT_IN], encoding="utf-8-sig"),
+            loader=ChoiceLoader([DictLoader(own or {}), files]),
             undefined=StrictUndefined,
             autoescape=select_autoescape(["html"]),
             trim_blocks=True,
@@ -36,13 +44,14 @@ class Wording:
             return self._jinja.get_template(template).render(values).strip()
         except TemplateSyntaxError as error:
             raise ServicingError(
-                f"{error.filename}, line {error.lineno}: {error.message}"
+                f"{error.filename or template}, line {error.lineno}: {error.message}"
             ) from None
         except Exception as error:  # a template can raise whatever an expression can
             frames = traceback.extract_tb(error.__traceback__)
             inside = [frame for frame in frames if not frame.filename.endswith(".py")]
             where = f"{inside[-1].filename}, line {inside[-1].lineno}" if inside else template
-            raise ServicingError(f"{where}: {error}") from error
+            reason = str(error) or type(error).__name__
+            raise ServicingError(f"{where.replace('<template>', template)}: {reason}") from error
 
 
 def as_text(value: object) -> str:

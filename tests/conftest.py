@@ -1,13 +1,11 @@
 import os
-import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from bot.sandbox.server import Sandbox
-from tests.world import REPO, ROLES, Clock, World, text
+from tests.world import make_seed, open_world
 
 
 @pytest.hookimpl(wrapper=True)
@@ -22,34 +20,15 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(scope="session")
 def seed(tmp_path_factory):
-    """A repository with the lines 8.0 and 9.0, which each test's sandbox borrows."""
-    path = tmp_path_factory.mktemp("seed")
-    for name in ("src/pdb.cs", "src/etw.cs", "src/gc.cs", "tests/pdb_test.cs"):
-        (path / name).parent.mkdir(exist_ok=True)
-        (path / name).write_text(text(Path(name).stem))
-    date = "2023-11-01T00:00:00Z"
-    env = os.environ | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
-    git = ["git", "-C", path, "-c", "user.name=author", "-c", "user.email=author@example.com"]
-    branches = [["branch", f"release/{v}{s}"] for v in ("8.0", "9.0") for s in ("", "-staging")]
-    for args in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"], *branches):
-        subprocess.run([*git, *args], check=True, capture_output=True, env=env)
-    return path
+    return make_seed(tmp_path_factory.mktemp("seed"))
 
 
 @pytest.fixture
 def make_world(seed, tmp_path):
     with ExitStack() as stack:
-
-        def make(enterprise=False):
-            clock, directory = Clock(), Path(tempfile.mkdtemp(dir=tmp_path))
-            box = Sandbox(directory / "github", clock)
-            for login, role in ROLES.items():
-                box.add_user(login, role)
-            box.add_repo(REPO, seed)
-            url = stack.enter_context(box.serve(enterprise=enterprise))
-            return World(box, url, directory, clock)
-
-        yield make
+        yield lambda enterprise=False: stack.enter_context(
+            open_world(seed, Path(tempfile.mkdtemp(dir=tmp_path)), enterprise)
+        )
 
 
 @pytest.fixture

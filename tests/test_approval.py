@@ -220,7 +220,7 @@ def test_for_an_unseen_head_only_githubs_date_of_the_push_counts(world, pr, gap,
     second()
     world.run()
     assert world.gate(pr) == gate
-    assert len(world.notices(pr, "cannot count the approval")) == (gate == "pending")
+    assert len(world.notices(pr, "An approver can approve it")) == (gate == "pending")
 
 
 def test_labels_found_on_the_first_import_are_accepted_and_marked(fresh):
@@ -308,3 +308,124 @@ def test_the_labels_and_the_gate_can_be_renamed(world):
     world.rm.comment(pr, "/servicing reject no")
     world.run()
     assert world.labels(pr) == {"Servicing-rejected"}
+
+
+@pytest.fixture
+def pair(world):
+    fix = world.fix()
+    world.author.comment(fix, "/backport all")
+    world.run()
+    return fix, world.row(fix)["pr"], world.row(fix, STAGING_9)["pr"]
+
+
+@pytest.mark.parametrize(
+    ("on", "comment", "gates", "replies"),
+    [
+        (1, "/servicing approve all good, thanks", ["success", "pending"], 0),
+        (1, "/servicing approve 9.0", ["pending", "success"], 0),
+        (1, "/servicing reject 9.0 is enough", ["pending", "pending"], 1),
+        (0, "/servicing approve all except 8.0", ["pending", "pending"], 1),
+        (0, "/servicing approve all good", ["pending", "pending"], 1),
+        (0, "/servicing reject 8.0 not needed", ["failure", "pending"], 0),
+        (0, "/backport cancel all but 9.0", ["pending", "pending"], 1),
+    ],
+)
+def test_ordinary_words_are_never_taken_for_lines(world, pair, on, comment, gates, replies):
+    world.rm.comment(pair[on], comment)
+    world.run()
+    assert [world.gate(pr) for pr in pair[1:]] == gates
+    assert len(world.notices(pair[on])) == replies
+    assert len(world.author.get("pulls")) == 2
+
+
+def test_an_approval_on_the_fix_reaches_no_pr_that_joins_later(world, pair):
+    fix, eight, nine = pair
+    unrelated, abandoned = (
+        world.propose(STAGING_8),
+        world.propose(STAGING_9, body=f"Backport of #{fix}"),
+    )
+    world.author.close(abandoned)
+    world.author.close(eight)
+    world.run()
+    world.rm.comment(fix, "/servicing approve all")
+    world.run()
+    world.author.edit_pr(unrelated, body=f"Backport of #{fix}")
+    world.author.edit_pr(abandoned, state="open")
+    world.run()
+    assert [world.gate(pr) for pr in (nine, unrelated, abandoned)] == [
+        "success",
+        "pending",
+        "pending",
+    ]
+
+
+def test_within_one_second_the_later_comment_wins_on_whichever_pr(world, pair):
+    world.rm.comment(pair[1], "/servicing approve")
+    world.rm.comment(pair[0], "/servicing reject 8.0 on reflection")
+    world.run()
+    assert world.gate(pair[1]) == "failure"
+
+
+def test_a_command_in_a_review_counts(world, pr):
+    review = {"event": "APPROVE", "body": "Fine.\n/servicing approve"}
+    assert world.rm.request("POST", f"pulls/{pr}/reviews", review).ok
+    world.run()
+    assert world.gate(pr) == "success"
+
+
+def test_it_outlasts_the_approvers_own_edit_but_not_anybody_elses(world, pr):
+    path = f"issues/comments/{world.rm.comment(pr, '/servicing approve')}"
+    for who, gate, notices in [(world.rm, "success", 0), (world.author, "pending", 1)]:
+        world.run()
+        who.request("PATCH", path, {"body": f"/servicing approve\n\nEdited by {who.login}."})
+        world.run()
+        assert (world.gate(pr), len(world.notices(pr))) == (gate, notices)
+
+
+def test_it_survives_an_update_that_comes_before_the_bot_sees_it(world, pr):
+    world.dev.commit(STAGING_8, {"other.txt": "x\n"}, "Move the branch")
+    world.rm.label(pr, "Servicing-approved")
+    world.clock.advance(seconds=5)
+    assert world.author.request("PUT", f"pulls/{pr}/update-branch", {}).ok
+    world.run()
+    assert (world.gate(pr), world.notices(pr)) == ("success", [])
+
+
+def test_a_rewound_base_withdraws_it(world):
+    good = world.tip(STAGING_8)
+    world.dev.commit(STAGING_8, {"bad.txt": "x\n"}, "A mistake")
+    pr = world.backport()
+    world.make_ready(pr)
+    world.admin.git("push", "--force", "origin", f"{good}:refs/heads/{STAGING_8}")
+    world.run()
+    assert world.gate(pr) == "pending"
+
+
+def test_tell_mode_cannot_overturn_a_rejection(world):
+    world.configure('tell_mode_paths = ["tests/"]')
+    pr = world.backport(world.fix({"tests/pdb_test.cs": "fixed\n"}))
+    world.rm.comment(pr, "/servicing reject not now")
+    world.author.comment(pr, "/servicing consider\n/servicing approve")
+    world.run()
+    assert world.gate(pr) == "pending"
+
+
+def test_conflict_markers_shut_the_gate_until_waived(world):
+    pr = world.propose(STAGING_8, {"a.txt": "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> fix\n"})
+    for comment, gate in [("approve", "pending"), ("waive markers it is test data", "success")]:
+        world.run()
+        world.rm.comment(pr, f"/servicing {comment}")
+        world.run()
+        assert world.gate(pr) == gate
+
+
+def test_no_failure_leaves_a_gate_open(world, approved):
+    world.rm.comment(approved, "/servicing reject too risky")
+    world.fault("GET", "collaborators/rm/permission", "forbidden", times=9)
+    world.run(failing=True)
+    assert world.gate(approved) == "pending"
+    world.sandbox("DELETE", "faults")
+    (world.dir / "note.md").write_text("{{ nope }}")
+    world.configure(top='templates = "."')
+    world.run(failing=True)
+    assert world.gate(approved) == "failure"

@@ -75,7 +75,7 @@ def test_a_merged_backport_is_placed_by_its_merge_time(world):
     world.author.merge(on_time)
     world.clock.advance(seconds=1)
     world.author.merge(late)
-    at(world, "2024-03-01T09:00")
+    at(world, "2024-02-13T09:00")
     assert [world.row(pr)["release"] for pr in (on_time, late)] == ["2024-02", "2024-03"]
     assert world.row(on_time)["code_complete"] == "2024-01-15T16:00:00-08:00"
     assert (len(world.notices(on_time)), len(world.notices(late, "missed"))) == (0, 1)
@@ -247,3 +247,78 @@ def test_a_promotion_that_came_a_month_late_moves_the_release(world):
     world.rm.tag("v8.0.3", "release/8.0")
     world.run()
     assert (world.row(pr)["state"], world.row(pr)["release"]) == ("shipped", "2024-03")
+
+
+def test_a_request_on_an_unmerged_fix_is_chased_and_keeps_its_miss(world):
+    fix = world.propose()
+    world.dev.comment(fix, "/backport 8.0")
+    at(world, "2024-01-12T09:00")
+    assert f"Merge #{fix}" in world.notices(fix, "Reminder")[0]
+    at(world, "2024-01-16T09:00")
+    world.author.merge(fix)
+    world.run()
+    row = world.row(fix)
+    assert (row["missed"], len(world.notices(fix)), world.notices(row["pr"])) == (
+        ["2024-02"],
+        2,
+        [],
+    )
+
+
+def test_without_an_assignee_the_asker_is_reminded_and_never_the_bot(world):
+    pr = world.backport()
+    world.author.edit_pr(pr, assignees=[])
+    at(world, "2024-01-12T09:00")
+    assert world.notices(pr)[0].startswith("@author ")
+
+
+@pytest.mark.parametrize(("day", "reminders"), [(17, 1), (31, 2)])
+def test_only_a_long_slip_earns_another_reminder(world, day, reminders):
+    pr = world.backport()
+    at(world, "2024-01-12T09:00")
+    world.configure(calendar=MOVED.replace("-17T", f"-{day}T"))
+    at(world, f"2024-01-{day}T09:00")
+    world.assert_quiet()
+    assert len(world.notices(pr, "Reminder")) == reminders
+
+
+def test_a_release_that_goes_out_without_the_promotion_is_a_miss(world, month):
+    at(world, "2024-02-14T09:00")
+    assert (world.row(month[0])["release"], world.row(month[0])["missed"]) == (
+        "2024-03",
+        ["2024-02"],
+    )
+    world.rm.merge(promotions(world)[0]["number"], "merge")
+    world.run()
+    assert (world.row(month[0])["release"], len(world.notices(month[0], "missed"))) == (
+        "2024-03",
+        1,
+    )
+
+
+def test_the_promotion_warns_of_a_backport_reverted_after_the_cut(world, month):
+    world.rm.git("switch", STAGING_8)
+    world.rm.git("revert", "--no-edit", world.pull(month[0])["merge_commit_sha"])
+    world.rm.git("push")
+    world.run()
+    warning = promotions(world)[0]["body"].split("although reverted")[1]
+    assert f"#{month[0]} " in warning
+
+
+def test_an_exception_that_needs_late_work_is_told_so(world, month):
+    pr = world.propose(STAGING_8, {"late": "changed\n"})
+    world.rm.comment(pr, "/servicing exception it matters")
+    world.author.merge(pr)
+    world.run()
+    assert carried(world, promotions(world)[0]) == {"in"}
+    assert len(world.notices(pr, "I cannot promote it")) == 1
+    world.assert_quiet()
+
+
+def test_a_late_hotfix_is_in_the_release_whose_tag_holds_it(world):
+    world.clock.set("2024-02-01T09:00-08:00")
+    pr = world.propose("release/8.0")
+    world.author.merge(pr)
+    world.rm.tag("v8.0.2", "release/8.0")
+    world.run()
+    assert world.row(pr)["release"] == "2024-02"

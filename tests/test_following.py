@@ -138,6 +138,8 @@ def test_where_finds_a_fix_by_pr_commit_or_case(world):
     world.admin.branch("release/10.0-staging", "main")
     eight, nine = world.backport(fix), world.backport(fix, STAGING_9)
     world.author.merge(eight)
+    world.clock.set("2024-02-13T09:00-08:00")
+    world.rm.commit(STAGING_8, {"version.txt": "2\n"}, "Release")
     world.rm.tag("v8.0.2", STAGING_8)
     world.run()
     writes = len(world.writes())
@@ -157,9 +159,9 @@ def test_where_finds_a_fix_by_pr_commit_or_case(world):
 
     world.visitor.comment(nine, "/backport status")
     world.run()
-    (reply,) = world.notices(nine)
+    (reply,) = world.notices(nine, "@visitor")
     assert "shipped in `v8.0.2`" in reply
-    assert "heading for 2024-02" in reply
+    assert "heading for 2024-04" in reply
     world.assert_quiet()
 
 
@@ -174,3 +176,12 @@ def test_only_a_writer_or_the_reporter_verifies(world):
     world.visitor.comment(fix, "/servicing verified")
     world.run()
     assert "Verified by visitor" in world.summary(fix)
+
+
+def test_a_companion_that_never_reached_the_line_is_a_warning(world):
+    needed = world.fix()
+    pr = world.backport(world.fix(body=f"Depends on #{needed}"))
+    assert "has merged, but has no backport to 8.0" in world.summary(pr)
+    world.backport(needed)
+    world.run()
+    assert "has not merged" in world.blockers(pr)["companion"]["text"]

@@ -321,3 +321,57 @@ def test_a_broken_template_is_named_and_loses_no_request(world, template, says):
     world.configure()
     world.run()
     assert world.row(fix)["state"] == "open"
+
+
+def test_earlier_work_is_disclosed_also_on_a_refresh(world):
+    direct = world.dev.commit("main", {"helper.txt": "x\n"}, "Pushed without a PR")
+    earlier, fix = world.fix(), world.fix()
+    pr = world.backport(fix)
+    world.author.comment(fix, f"/backport 8.0 with {direct[:8]} #{earlier}")
+    world.run()
+    assert len(changed(world, pr)) == 3
+    assert direct[:12] in world.pull(pr)["body"]
+    assert direct[:8] in world.summary(pr)
+    assert world.row(pr)["sources"] == [fix, earlier]
+    world.assert_quiet()
+
+
+def test_a_merged_pr_that_only_claims_the_fix_does_not_swallow_a_request(world):
+    fix = world.fix()
+    claimant = world.propose(STAGING_8, body=f"Backport of #{fix}")
+    world.author.merge(claimant)
+    assert world.backport(fix) == claimant
+    assert f"/backport to {STAGING_8} anyway" in world.summary(fix)
+    world.author.comment(fix, "/backport to 8.0 anyway")
+    world.run()
+    assert [pull["state"] for pull in world.pulls()] == ["closed", "open"]
+    world.assert_quiet()
+
+
+def test_a_request_resumes_when_somebody_abandons_their_attempt(world):
+    fix = world.fix(conflicting(world))
+    world.backport(fix)
+    world.dev.close(world.propose(STAGING_8, body=f"Backport of #{fix}", by=world.dev))
+    world.run()
+    assert world.row(fix)["state"] == "conflict"
+
+
+def test_a_backport_reverted_after_its_release_can_be_asked_for_again(world):
+    fix = world.fix()
+    merged = world.author.merge(world.backport(fix))
+    world.rm.tag("v8.0.2", STAGING_8)
+    world.rm.git("switch", STAGING_8)
+    world.rm.git("revert", "--no-edit", merged)
+    world.rm.git("push")
+    world.author.comment(fix, "/backport 8.0")
+    world.run()
+    assert [row["state"] for row in world.status()] == ["shipped", "open"]
+
+
+def test_a_fix_that_was_reverted_is_not_backported_or_chased(world):
+    fix = world.fix()
+    world.rm.git("switch", "main")
+    world.rm.git("revert", "--no-edit", "HEAD")
+    world.rm.git("push")
+    assert world.backport(fix) is None
+    assert "reverted on `main`" in world.row(fix)["note"]

@@ -122,7 +122,7 @@ def test_a_year(world):
         }
         sent = [re.search(r"\*\*(.*?)\*\*", body)[1] for body in world.notices(pr, "Reminder")]
         assert sent == sorted(month for month, _ in expected), (pr, life)
-        told = [re.search(r"for the (\S+)", body)[1] for body in world.notices(pr, "missed code")]
+        told = [re.search(r" the (\S+)", body)[1] for body in world.notices(pr, "This missed")]
         assert len(set(told)) == len(told)
         assert set(row["missed"][-1:]) <= set(told) <= set(row["missed"])
         reminders, misses = reminders + len(sent), misses + len(told)

@@ -1,13 +1,18 @@
 """A repository in the sandbox, its people, a clock and the real bot."""
 
+import os
 import shutil
+import subprocess
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from pathlib import Path
 
 from bot.config.load import load
 from bot.report.board import load_board
 from bot.runner import Runner
 from bot.sandbox.people import Person
+from bot.sandbox.server import Sandbox
 from bot.store.store import Store
 
 REPO = "acme/runtime"
@@ -37,6 +42,31 @@ Low.
 def text(name, changes=None):
     """Twenty numbered lines, with some replaced."""
     return "".join(f"{(changes or {}).get(n, f'{name} line {n}')}\n" for n in range(1, 21))
+
+
+def make_seed(path):
+    """A repository with the lines 8.0 and 9.0, for sandboxes to borrow."""
+    for name in ("src/pdb.cs", "src/etw.cs", "src/gc.cs", "tests/pdb_test.cs"):
+        (path / name).parent.mkdir(exist_ok=True)
+        (path / name).write_text(text(Path(name).stem))
+    date = "2023-11-01T00:00:00Z"
+    env = os.environ | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+    git = ["git", "-C", path, "-c", "user.name=author", "-c", "user.email=author@example.com"]
+    branches = [["branch", f"release/{v}{s}"] for v in ("8.0", "9.0") for s in ("", "-staging")]
+    for args in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"], *branches):
+        subprocess.run([*git, *args], check=True, capture_output=True, env=env)
+    return path
+
+
+@contextmanager
+def open_world(seed, directory, enterprise=False):
+    clock = Clock()
+    box = Sandbox(directory / "github", clock)
+    for login, role in ROLES.items():
+        box.add_user(login, role)
+    box.add_repo(REPO, seed)
+    with box.serve(enterprise=enterprise) as url:
+        yield World(box, url, directory, clock)
 
 
 class Clock:

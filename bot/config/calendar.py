@@ -70,7 +70,7 @@ class Calendar(Table):
     code_complete_days_before: int = Field(default=29, ge=0, le=180)
     code_complete_time: TimeOfDay = time(16)
     skip: Many[Month] = ()
-    overrides: dict[Month, Override] = Field(default_factory=dict)
+    overrides: dict[Month, Override] = Field(default_factory=dict, max_length=500)
     extra: dict[Text, Extra] = Field(default_factory=dict)
     reminders: Many[Annotated[Lead, BeforeValidator(_read_lead)]] = (Lead(working_days=2),)
 

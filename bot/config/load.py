@@ -1,20 +1,24 @@
 """Reads servicing.toml. Every mistake is reported with its file, its key and a fix."""
 
 import tomllib
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from bot.config.calendar import Calendar
-from bot.config.schema import Config, Policy, Repo
+from bot.config.schema import Config, Line, OwnFile, Policy, Repo
 from bot.config.values import Table
 from bot.errors import ServicingError
 from bot.rules.calendar import impossibility
 
 MAX_BYTES = 1_000_000
+OWN_FILE = ".github/servicing.toml"
+
+T = TypeVar("T", bound=Table)
 
 
 class ConfigError(ServicingError):
@@ -22,63 +26,78 @@ class ConfigError(ServicingError):
 
 
 def load(path: Path, needs_repos: bool = False) -> Config:
-    try:
-        config = Config.model_validate(_read(path))
-    except ValidationError as error:
-        mistakes = (f"{path}: {_key(detail)}: {_advice(detail)}" for detail in error.errors())
-        raise ConfigError("\n".join(mistakes)) from None
+    config = _parse(Config, _read(path), str(path))
     if needs_repos and not config.repos:
         raise ConfigError(f'{path}: repos: add a [[repos]] table with name = "OWNER/NAME"')
-    repos = tuple(_inherit_all(repo, config) for repo in config.repos)
     templates = config.templates and path.parent / config.templates.expanduser()
     if templates and not templates.is_dir():
         raise ConfigError(f"{path}: templates: {templates} is not a directory; create it")
-    _check_calendar(path, "calendar", config.calendar)
+    _check_calendar(f"{path}: ", config.calendar)
+    repos = tuple(_under(config, repo) for repo in config.repos)
     for index, repo in enumerate(repos):
-        _check_calendar(path, f"repos[{index}].calendar", repo.calendar)
-        for position, line in enumerate(repo.lines):
-            _check_calendar(path, f"repos[{index}].lines[{position}].calendar", line.calendar)
+        _check_calendars(f"{path}: repos[{index}].", repo)
     data_dir = (path.parent / config.data_dir.expanduser()).absolute()
     return config.model_copy(update={"repos": repos, "data_dir": data_dir, "templates": templates})
 
 
-def _read(path: Path) -> dict[str, Any]:
+def with_own(repo: Repo, text: str) -> Repo:
+    """The repository's settings, after those that it keeps for itself."""
+    if not (text and repo.own_settings):
+        return repo
+    own = _parse(OwnFile, text, OWN_FILE)
+    given = {key: _inherit(getattr(own, key), getattr(repo, key)) for key in own.model_fields_set}
+    merged = repo.model_copy(update=given)
+    if "lines" in given:
+        merged = _with_calendars(merged, lambda line: _inherit(line.calendar, merged.calendar))
+    else:
+        merged = _with_calendars(merged, lambda line: _inherit(own.calendar, line.calendar))
+    _check_calendars(f"{OWN_FILE}: ", merged)
+    return merged
+
+
+def _read(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise ConfigError(
-            f"{path}: {error.strerror}. Create it, with a [[repos]] table that has "
-            'name = "OWNER/NAME", or name another file with --config.'
+            f"{path}: {error.strerror}. Write it with `servicing-bot init OWNER/NAME`, "
+            "or name another file with --config."
         ) from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+
+
+def _parse(table: type[T], text: str, file: str) -> T:
+    try:
+        return table.model_validate(tomllib.loads(text))
+    except ValidationError as error:
+        mistakes = (f"{file}: {_key(d)}: {_advice(table, d)}" for d in error.errors()[:20])
+        raise ConfigError("\n".join(mistakes)) from None
+    except ValueError as error:
+        raise ConfigError(f"{file}: not valid TOML: {error}") from None
     except RecursionError:
-        raise ConfigError(f"{path}: nested too deeply to be a configuration") from None
+        raise ConfigError(f"{file}: nested too deeply to be a configuration") from None
 
 
-def _inherit_all(repo: Repo, config: Config) -> Repo:
-    repo = repo.model_copy(
-        update={
-            key: _inherit(getattr(repo, key), getattr(config, key), key in repo.model_fields_set)
-            for key in Policy.model_fields
-        }
+def _under(config: Config, repo: Repo) -> Repo:
+    """The repository, with the defaults from the top of the file."""
+    own = {key: getattr(repo, key) for key in repo.model_fields_set}
+    merged = repo.model_copy(
+        update={key: _inherit(own.get(key), getattr(config, key)) for key in Policy.model_fields}
     )
-    lines = tuple(
-        line.model_copy(
-            update={"calendar": _inherit(line.calendar, repo.calendar, bool(line.calendar))}
-        )
-        for line in repo.lines
-    )
+    return _with_calendars(merged, lambda line: _inherit(line.calendar, merged.calendar))
+
+
+def _with_calendars(repo: Repo, calendar_of: Callable[[Line], Calendar | None]) -> Repo:
+    lines = tuple(line.model_copy(update={"calendar": calendar_of(line)}) for line in repo.lines)
     return repo.model_copy(update={"lines": lines})
 
 
-def _inherit(own: Any, default: Any, given: bool = True) -> Any:
+def _inherit(own: Any, default: Any) -> Any:
     """Tables merge key by key; any other value replaces the default."""
-    if not given:
+    if own is None:
         return default
     if isinstance(own, Table) and isinstance(default, Table):
         keys = own.model_fields_set
@@ -90,9 +109,16 @@ def _inherit(own: Any, default: Any, given: bool = True) -> Any:
     return own
 
 
-def _check_calendar(path: Path, key: str, calendar: Calendar | None) -> None:
+def _check_calendars(where: str, repo: Repo) -> None:
+    _check_calendar(where, repo.calendar)
+    for index, line in enumerate(repo.lines):
+        if line.calendar != repo.calendar:
+            _check_calendar(f"{where}lines[{index}].", line.calendar)
+
+
+def _check_calendar(where: str, calendar: Calendar | None) -> None:
     if calendar and (problem := impossibility(calendar)):
-        raise ConfigError(f"{path}: {key}.{problem}")
+        raise ConfigError(f"{where}calendar.{problem}")
 
 
 def _key(detail: ErrorDetails) -> str:
@@ -100,10 +126,10 @@ def _key(detail: ErrorDetails) -> str:
     return "".join(parts).removeprefix(".") or "top level"
 
 
-def _advice(detail: ErrorDetails) -> str:
+def _advice(table: type[Table], detail: ErrorDetails) -> str:
     match detail["type"]:
         case "extra_forbidden":
-            return _unknown_key(detail["loc"])
+            return _unknown_key(table, detail["loc"])
         case "missing":
             return "is required; add it"
         case "tuple_type" if isinstance(detail["input"], dict):
@@ -116,11 +142,11 @@ def _advice(detail: ErrorDetails) -> str:
     return detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
 
 
-def _unknown_key(location: tuple[int | str, ...]) -> str:
+def _unknown_key(table: type[Table], location: tuple[int | str, ...]) -> str:
     key = str(location[-1])
     if any(word in key for word in ("token", "secret", "password", "private_key")):
         return "secrets come from the environment; remove it and set GITHUB_TOKEN"
-    schema = Config.model_json_schema()
+    schema = table.model_json_schema()
     node = schema
     for part in location[:-1]:
         node = (

@@ -1,7 +1,9 @@
 """Configuration values, read in the ways that people write them."""
 
+import math
 import re
 from datetime import date, datetime, time
+from functools import cache
 from typing import Annotated, Any, TypeVar
 from zoneinfo import available_timezones
 
@@ -75,9 +77,13 @@ def _read_time(value: Any) -> time:
     return parsed.time()
 
 
+@cache
+def _zones() -> dict[str, str]:
+    return {zone.casefold(): zone for zone in available_timezones()}
+
+
 def _read_zone(name: str) -> str:
-    zones = {zone.casefold(): zone for zone in available_timezones()}
-    if zone := zones.get(name.casefold().replace(" ", "_")):
+    if zone := _zones().get(name.casefold().replace(" ", "_")):
         return zone
     raise ValueError(f'{name!r} is not a time zone; use a name such as "America/Los_Angeles"')
 
@@ -100,6 +106,9 @@ def _check_glob(pattern: str) -> str:
 
 
 def _check_pattern(pattern: str) -> str:
+    # Counted repeats are unrolled when a pattern is compiled, before any time limit applies.
+    if math.prod(int(n) or 1 for n in re.findall(r"\{(\d{1,99})", pattern)) > 10_000:
+        raise ValueError("its counted repeats multiply to more than 10,000; use * or +")
     try:
         re.compile(pattern)
     except (re.error, RecursionError, OverflowError) as error:
@@ -124,5 +133,5 @@ TimeOfDay = Annotated[time, BeforeValidator(_read_time)]
 Zone = Annotated[str, AfterValidator(_read_zone)]
 Branch = Annotated[str, AfterValidator(_read_branch)]
 Version = Annotated[Text, BeforeValidator(_read_version)]
-Patterns = Many[Annotated[Text, AfterValidator(_check_pattern)]]
-Globs = Many[Annotated[Text, AfterValidator(_check_glob)]]
+Patterns = Many[Annotated[Text, Field(max_length=1000), AfterValidator(_check_pattern)]]
+Globs = Many[Annotated[Text, Field(max_length=1000), AfterValidator(_check_glob)]]

@@ -18,6 +18,10 @@ class Entry(NamedTuple):
         return self.mode & 0o170000 == 0o100000
 
     @property
+    def is_directory(self) -> bool:
+        return self.mode == DIRECTORY
+
+    @property
     def is_blob(self) -> bool:
         return self.mode not in (DIRECTORY, SUBMODULE)
 

@@ -25,3 +25,13 @@ def dated(repo: Repository, commits: Iterable[str], not_behind: str) -> dict[str
     found = ((commit, int(stamp)) for stamp, commit in map(str.split, reversed(lines)))
     ordered = sorted((pair for pair in found if pair[0] in wanted), key=lambda pair: pair[1])
     return {commit: datetime.fromtimestamp(stamp, UTC) for commit, stamp in ordered}
+
+
+def merged_in_at(repo: Repository, commit: str, tip: str) -> datetime | None:
+    """The date of the merge that brought a commit to a branch, if one did."""
+    later = set(repo.rev_list("--ancestry-path", full_sha(tip), f"^{full_sha(commit)}"))
+    own = repo.rev_list("--first-parent", "--timestamp", tip, f"^{commit}")
+    dated = [(stamp, sha) for stamp, sha in zip(own[::2], own[1::2], strict=True) if sha in later]
+    if not dated or repo.workshop.commit(dated[-1][1]).parents[0] == commit:
+        return None
+    return datetime.fromtimestamp(int(dated[-1][0]), UTC)

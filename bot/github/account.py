@@ -1,7 +1,7 @@
 """Who the bot is on GitHub: a token's owner, or an App. Secrets come from the environment."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from github import Auth
 from jwt import PyJWTError
 
 from bot.clock import Clock
-from bot.config.schema import GitHub
+from bot.config.schema import GitHub, Repo
 from bot.errors import ServicingError
 from bot.github.transport import Credential, GitHubError, Transport
 
@@ -88,6 +88,11 @@ class Account:
             return known
         login = f"{response.data['slug']}[bot]" if self._is_app else response.data["login"]
         return login, response.etag or ""
+
+    def sharers(self, repo: str, repos: Sequence[Repo]) -> int:
+        """How many of the repositories draw on the same quota as this one."""
+        owners = [other.name.partition("/")[0].casefold() for other in repos]
+        return owners.count(repo.partition("/")[0].casefold()) if self._is_app else len(owners)
 
     def transport(self, repo: str) -> Transport:
         """An App has one installation, and so one quota, for each owner."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from heapq import merge
 from typing import Any
 
 from bot.github.transport import GitHubError, Transport
@@ -61,6 +62,7 @@ baseRefName headRefName headRefOid headRepository {{ nameWithOwner }}
 labels(first: 100) {{ nodes {{ name }} }}
 assignees(first: 10) {{ nodes {{ login }} }}
 reviewDecision
+reviews(last: 100) {{ nodes {{ id body submittedAt lastEditedAt author WHO editor WHO }} }}
 latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ state author WHO }} }}
 baseRef {{ refUpdateRule {{ requiredStatusCheckContexts }} branchProtectionRule {{ lockBranch }} }}
 closingIssuesReferences(first: 5) {{ nodes {{
@@ -160,11 +162,22 @@ def _pull(node: Any, timeline: list[Any], contexts: list[Any]) -> Pull:
             (base.get("refUpdateRule") or {}).get("requiredStatusCheckContexts") or ()
         ),
         base_locked=bool((base.get("branchProtectionRule") or {}).get("lockBranch")),
-        timeline=tuple(map(_event, timeline)),
+        timeline=tuple(merge(map(_event, timeline), _review_texts(node), key=lambda e: e.at)),
         issues=tuple(
             map(_issue, filter(None, (node["closingIssuesReferences"] or {}).get("nodes", [])))
         ),
     )
+
+
+def _review_texts(node: Any) -> list[Event]:
+    """People also type commands in the box of a review."""
+    submitted = (r for r in (node["reviews"] or {}).get("nodes", []) if r["submittedAt"])
+    as_comment = {"__typename": "IssueComment"}
+    return [
+        _event(r | as_comment | {"fullDatabaseId": r["id"], "createdAt": r["submittedAt"]})
+        for r in submitted
+        if r["body"]
+    ]
 
 
 def _issue(node: Any) -> Issue:

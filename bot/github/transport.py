@@ -17,6 +17,7 @@ from github import Auth, Github
 from bot.clock import Clock
 from bot.config.schema import GitHub
 from bot.errors import ServicingError
+from bot.github.allowance import Allowance
 
 API_VERSION = "2022-11-28"
 READ_PAUSES = (0.2, 1.0)
@@ -38,8 +39,8 @@ class GitHubError(ServicingError):
 class RateLimited(Exception):
     """Ends a repository's pass. Not a ServicingError, which would fail only one backport."""
 
-    def __init__(self, until: datetime) -> None:
-        super().__init__(f"GitHub's rate limit is spent; work resumes at {until:%H:%M} UTC")
+    def __init__(self, until: datetime, what: str = "GitHub's rate limit") -> None:
+        super().__init__(f"{what} is spent; work resumes at {until:%H:%M} UTC")
         self.until = until
 
 
@@ -75,6 +76,7 @@ class Transport:
 
     def __init__(self, settings: GitHub, credential: Credential, clock: Clock) -> None:
         self.credential = credential
+        self.allowance = Allowance()
         self._clock = clock
         self._gap = settings.seconds_between_writes
         self._paid_until = 0.0
@@ -147,7 +149,10 @@ class Transport:
     ) -> Response:
         if self._limited_until and self._clock() < self._limited_until:
             raise RateLimited(self._limited_until)
+        if until := self.allowance.wait_until(self._clock()):
+            raise RateLimited(until, "this repository's share of GitHub's rate limit")
         response = self._exchange(method, path, query, headers, body)
+        self.allowance.note(response.status, response.headers)
         if response.status == 401 and self.credential.renew():
             response = self._exchange(method, path, query, headers, body)
         if response.status < 300 or response.status == 304:

@@ -48,11 +48,11 @@ def recall(sources: Sources, scene: Scene, case: Case, port: Port) -> None:
         and _was_approved(scene, case, port)
     ):
         found += _recorded_earlier(sources, scene, port)
-    if not seen or (seen.head, seen.base) != (pull.head, base):
+    if not seen or (seen.head, seen.base, seen.fixes) != (pull.head, base, port.sources):
         earlier = (event.id for thread in case.threads for event in thread.pull.timeline)
         imported = not seen and not sources.state.imported and not port.said
         at = scene.now.replace(microsecond=0)
-        tracked.sighting = Sighting(pull.head, base, at, frozenset(earlier), imported)
+        tracked.sighting = Sighting(pull.head, base, at, frozenset(earlier), imported, port.sources)
     tracked.record = approval.latest(found, pull.head)
     port.record, port.sighting = tracked.record, tracked.sighting
 
@@ -61,15 +61,17 @@ def gather_proof(sources: Sources, scene: Scene, port: Port, directives: Directi
     pull, record = port.pull, port.record
     if not port.inspection:
         return
-    if approval.needs_proof(port, directives):
+    approved = record.head if record and record.state in ("valid", "pushed") else None
+    if directives.decision and approval.needs_proof(port, directives):
         port.pushes = _pushes(sources, scene, port)
-    if record and record.head != pull.head and record.state in ("valid", "pushed"):
+        approved = approval.head_when_given(port, directives.decision)
+    if approved and approved != pull.head:
         span = Span(port.inspection.base, pull.head)
         port.drift = sources.tracked[pull.number].answers.get(
             "drift",
-            (record.head, span),
+            (approved, span),
             tuple[Difference, ...] | None,
-            lambda: _drift(sources, scene.branches[pull.base], record.head, span),
+            lambda: _drift(sources, scene.branches[pull.base], approved, span),
         )
 
 

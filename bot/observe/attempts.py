@@ -1,6 +1,7 @@
 """Tries fixes on the lines that they were asked for. Nothing is pushed here."""
 
 from dataclasses import replace
+from datetime import datetime, timedelta
 from itertools import count
 
 from bot.change import Evidence
@@ -24,11 +25,11 @@ def try_requests(sources: Sources, scene: Scene, case: Case, fix: Fix, ledger: L
     number = fix.pull.number
     for line in scene.lines:
         request = ledger.requests.get(line.branch)
-        if not request or fix.pull.state == "closed":
+        if not request or fix.pull.state == "closed" or (fix.reverted_by and not request.insist):
             continue
         port = case.live_port(number, line)
         refreshing = port and request.refresh and requests.is_untouched(scene, port)
-        if refreshing or requests.wants_a_port(case, number, line, request):
+        if refreshing or requests.wants_a_port(scene, case, number, line, request):
             try:
                 attempt = try_on(sources, scene, fix.pull, line, request)
                 fix.attempts[line.branch] = _aimed(sources, scene, case, fix, line, attempt, port)
@@ -101,12 +102,14 @@ def try_on(
             adapt=adapt,
             insist=request.insist,
             committer=sources.committer,
-            when=scene.now,
+            when=_commit_time(scene, line),
         )
         if trial.evidence and trial.evidence.conclusive and fix.merge_commit:
             there = [trial.evidence.commit] if trial.evidence.commit else commits
             return Attempt(trial, commits, landing=landings.landing(sources, scene, line, there))
-        return Attempt(trial, commits, _other_fixes(sources, fix, commits, request))
+        own = landings.commits_of(sources, scene, fix)
+        earlier = tuple(commit for commit in commits if commit not in own)
+        return Attempt(trial, commits, earlier, _other_fixes(sources, fix, commits, request))
 
     def keep(attempt: Attempt) -> bool:
         """A commit about to be pushed lives only in the mirror, which may be gone next time."""
@@ -116,6 +119,12 @@ def try_on(
     answers = sources.tracked[fix.number].answers
     inputs = (fix.merge_commit or fix.head, options)
     return answers.get(f"attempt {line.branch}", inputs, Attempt, find, keep)
+
+
+def _commit_time(scene: Scene, line: Line) -> datetime:
+    """A second that no other line uses, or two lines at one tip would share a head and a gate."""
+    position = scene.lines.index(line)
+    return scene.now - timedelta(seconds=(int(scene.now.timestamp()) - position) % len(scene.lines))
 
 
 def _earlier(sources: Sources, scene: Scene, name: str, first: str) -> tuple[str, ...]:

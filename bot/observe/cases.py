@@ -4,6 +4,7 @@ from bot import markers
 from bot.facts import Case, Fix, Port, Thread
 from bot.observe import approvals, attempts, companions, landings, links, ports, watching
 from bot.observe.sources import Sources
+from bot.rules import requests
 from bot.rules.reading import Reading, read
 from bot.scene import Scene
 
@@ -22,6 +23,7 @@ def observe_case(
     for thread in case.threads:
         approvals.look_up_rights(sources, scene, thread)
     reading = read(scene, case)
+    case.disowned = requests.disowned(case, reading.ledgers)
     for number, port in case.ports.items():
         approvals.gather_proof(sources, scene, port, reading.directives[number])
         ports.compare_with_original(sources, scene, case, port, reading.ledgers)
@@ -53,12 +55,12 @@ def _observe_fix(
 ) -> None:
     pull = fix.pull
     watching.nominate(sources, scene, case, fix, reading)
-    attempts.try_requests(sources, scene, case, fix, reading.ledgers[pull.number])
-    attempts.look_on_newer_lines(sources, scene, case, fix)
-    if any(
-        pull.number in p.sources and not (p.finished or p.landing.tag) for p in case.ports.values()
-    ):
+    ledger = reading.ledgers[pull.number]
+    carriers = (port for port in case.ports.values() if pull.number in port.sources)
+    if ledger.requests or any(not (port.finished or port.landing.tag) for port in carriers):
         fix.reverted_by = landings.reverted_on_mainline(sources, scene, pull)
+    attempts.try_requests(sources, scene, case, fix, ledger)
+    attempts.look_on_newer_lines(sources, scene, case, fix)
     if pull.merge_commit and (locate or (scene.config.tell_issues and pull.issues)):
         fix.released = landings.on_mainline(sources, scene, pull)
     for line in scene.lines if locate and pull.merge_commit else ():

@@ -5,6 +5,7 @@ from typing import Literal
 
 from bot.facts import Companion
 from bot.model import LANDED, Backport, Link
+from bot.observe import attempts
 from bot.observe.sources import Sources
 from bot.rules import mentions
 from bot.rules.mentions import Reference
@@ -46,7 +47,12 @@ def companion(
         )
         release = tracked.release.id if tracked.release else None
         found = replace(found, number=tracked.number, url=tracked.url, state=state, release=release)
-    return Companion(found, mutual)
+    serviced = other.is_in(scene.repo.name) or bool(sources.store.last_passes(other.repo))
+    off_line = serviced and not tracked and found.state == "merged"
+    line = next((line for line in scene.lines if line.version == version), None)
+    for pull in sources.pulls([other.number]) if off_line and other.is_in(scene.repo.name) else ():
+        off_line = not (line and attempts.presence(sources, scene, pull, line))
+    return Companion(found, off_line, mutual)
 
 
 def _backport(sources: Sources, other: Reference, version: str) -> Backport | None:

@@ -80,15 +80,25 @@ def landing(
     mirror, tags = sources.mirror, release_tags(line, scene.tags)
     tips = [scene.branches[branch] for branch in line.branches if branch in scene.branches]
     mirror.fetch([*commits, *tips, *tags.values()])
+    reverts = (engine.reverted_by(mirror, commits, tip) for tip in tips)
+    revert = next(filter(None, reverts), None)
     for commit, at in queries.dated(mirror, tags.values(), commits[-1]).items() if tags else ():
         if not (picked or mirror.is_ancestor(commits[-1], commit)):
             continue
         # A squashed promotion, or an exception picked into one, leaves no ancestry.
         evidence = engine.find_present(mirror, commits, commit)
         if evidence and evidence.conclusive:
-            return Landing(min((name for name in tags if tags[name] == commit), key=age), at)
-    reverts = (engine.reverted_by(mirror, commits, tip) for tip in tips)
-    return Landing(reverted_by=next(filter(None, reverts), None))
+            return Landing(
+                min((name for name in tags if tags[name] == commit), key=age),
+                at,
+                undone=bool(revert),
+            )
+    if revert or not (line.staging and line.branch in scene.branches):
+        return Landing(reverted_by=revert)
+    shipping = scene.branches[line.branch]
+    if not engine.find_present(mirror, commits, shipping):
+        return Landing(staged=True)
+    return Landing(promoted_at=queries.merged_in_at(mirror, commits[-1], shipping))
 
 
 def line_state(scene: Scene, line: Line) -> object:

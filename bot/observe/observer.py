@@ -10,7 +10,7 @@ from bot.observe import cuts, landings, links
 from bot.observe.cases import observe_case
 from bot.observe.scan import HISTORY, scan
 from bot.observe.sources import Sources
-from bot.rules import calendar, promotion, recognise
+from bot.rules import promotion, recognise
 from bot.rules.lines import release_tags
 from bot.rules.orders import digest
 from bot.rules.reading import Facts
@@ -61,7 +61,12 @@ class Observer:
         lines = (*scene.lines, landings.mainline(scene))
         tags = [sorted(release_tags(line, scene.tags).items()) for line in lines]
         tips = [scene.branches.get(branch) for line in lines for branch in line.branches]
-        closed = [calendar.last_closed(scene.releases(line), scene.now) for line in scene.lines]
+        closed = [
+            (release.id, release.is_out(scene.now))
+            for line in scene.lines
+            for release in scene.releases(line)
+            if release.code_complete < scene.now
+        ]
         return digest(repr((scene.config, tags))), digest(repr((tips, closed)))
 
     def _catch_up(self, changed: set[int], refs_moved: bool) -> None:

@@ -1,5 +1,6 @@
 """Reminders before code complete, and word of a miss after it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from bot.config.schema import Line
@@ -13,14 +14,18 @@ from bot.rules.schedule import Placement
 Chased = tuple[Backport, Line, Placement, datetime | None]
 
 
-def chase(plan: Plan, voice: Voice, thread: Thread, chased: list[Chased]) -> None:
+def chase(
+    plan: Plan, voice: Voice, thread: Thread, chased: list[Chased], fixes: Sequence[Thread] = ()
+) -> None:
     """A fix that is stuck on several lines gets one comment for all of them."""
     scene, number = voice.scene, thread.pull.number
+    # A miss that was told on the fix is not told again on the PR that opens later.
+    told = {key: at for one in (*fixes, thread) for key, at in one.said.items()}
     misses: dict[str, Backport] = {}
     reminders: dict[str, Backport] = {}
     for backport, line, placement, not_before in chased:
         if backport.state != "shipped" and (
-            key := schedule.miss_untold(scene, line, placement, thread.said)
+            key := schedule.miss_untold(scene, line, placement, told)
         ):
             misses[key] = backport
         if backport.state in UNFINISHED and placement.release:

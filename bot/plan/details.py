@@ -58,6 +58,8 @@ def _warnings(voice: Voice, backport: Backport, fixes: Sequence[Fix], port: Port
         link, release = companion.link, backport.release
         if link.release and release and link.release != release.id:
             yield warning("other-release", link=link)
+        if companion.off_line:
+            yield warning("off-line", link=link)
         if merged and link.state != "merged":
             yield warning("alone", link=link)
         elif companion.mutual and link.state == "open":

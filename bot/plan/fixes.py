@@ -26,7 +26,9 @@ class Row:
     @property
     def stuck(self) -> bool:
         """Only the person who asked can take it further."""
-        return self.backport.pr is None and any(b.person for b in self.backport.blockers)
+        return self.backport.pr is None and any(
+            b.kind in ("conflict", "evidence") for b in self.backport.blockers
+        )
 
 
 def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -> None:
@@ -42,14 +44,13 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
             plan.failures.append(Failure(attempt.error, number, line.target))
         if request:
             opening.tend(plan, voice, case, fix, line, request)
-        if request and (not ports or requests.wants_a_port(case, number, line, request)):
-            started = max(request.at, fix.pull.merged_at or scene.now)
-            placement = schedule.place(scene, line, started)
+        if request and (not ports or requests.wants_a_port(scene, case, number, line, request)):
+            placement = schedule.place(scene, line, request.at)
             backport = unopened.requested(voice, fix, line, request, placement)
             backport = details.with_details(voice, reading, backport, [fix])
             plan.backports.append(backport)
-            if backport.blockers:
-                chased.append((backport, line, placement, started))
+            if backport.blockers and not fix.pull.draft:
+                chased.append((backport, line, placement, request.at))
                 plan.moments += history.of_deadlines(fix, line.branch, placement)
             rows.append(Row(line, backport, request, attempt))
         elif ports:
@@ -65,7 +66,7 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
     states = {row.backport.state for row in rows if row.backport.pr is None}
     unfinished = bool(states & {"waiting", "conflict"})
     refreshing = any(request.refresh for request in ledger.requests.values())
-    watched = refreshing or bool(states & {"merged", "suggested"})
+    watched = refreshing or bool(fix.reverted_by) or bool(states & {"merged", "suggested"})
     held_back = any(nomination.automatic for nomination in fix.nominations.values())
     urgent = unfinished or held_back
     plan.attention[number] = "always" if urgent else "on-change" if watched else "settled"

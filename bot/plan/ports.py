@@ -6,21 +6,24 @@ from dataclasses import replace
 from bot import markers
 from bot.actions import Action, Assign, EditPull
 from bot.facts import Case, Fix, Port
+from bot.markers import Request
 from bot.model import Backport, State
 from bot.plan import deadlines, details
 from bot.plan.result import Plan, Voice
-from bot.rules import approval, history, labels, readiness, schedule, sections
+from bot.pull import is_app
+from bot.rules import history, labels, readiness, requests, schedule, sections
 from bot.rules.approval import Verdict
 from bot.rules.reading import Reading
 
 
-def plan_port(plan: Plan, voice: Voice, case: Case, reading: Reading, port: Port) -> None:
+def plan_port(
+    plan: Plan, voice: Voice, case: Case, reading: Reading, port: Port, held_by: list[int]
+) -> None:
+    """`held_by` are the other PRs with this head that keep its gate shut."""
     scene, pull, number = voice.scene, port.pull, port.pull.number
     directives = reading.directives[number]
-    verdict = None
-    if port.inspection and scene.config.approval:
-        verdict = plan.verdicts[number] = approval.judge(scene, port, directives)
-    talk: list[Action] = [*voice.replies(port, reading), *_withdrawal(voice, port, verdict)]
+    verdict, owner = plan.verdicts.get(number), _owner(voice, case, reading, port)
+    talk: list[Action] = [*voice.replies(port, reading), *_withdrawal(voice, port, verdict, owner)]
     is_open = pull.state == "open"
     if port.housekeeping:
         plan.attention[number] = "always" if is_open else "on-change"
@@ -28,14 +31,13 @@ def plan_port(plan: Plan, voice: Voice, case: Case, reading: Reading, port: Port
         return
 
     ended = pull.closed_at if pull.state == "closed" else pull.merged_at
-    placement = schedule.place(
-        scene, port.line, pull.created_at, ended, directives.pin, port.landing
-    )
-    backport = _backport(voice, case, reading, port, verdict, placement)
+    started = min([pull.created_at, *(r.at for r in _requests(reading, port) if not r.cancelled)])
+    placement = schedule.place(scene, port.line, started, ended, directives.pin, port.landing)
+    backport = _backport(voice, case, reading, port, verdict, placement, held_by)
     fixes = [case.fixes[fix] for fix in port.sources]
     backport = details.with_details(voice, reading, backport, fixes, port)
     talk += _reverts(voice, port, fixes, backport)
-    if not _is_superseded(case, reading, port):
+    if not _is_superseded(voice, case, reading, port):
         plan.backports.append(backport)
     plan.moments += history.of_port(port, directives, verdict)
     plan.moments += details.verifications(reading, backport)
@@ -60,6 +62,7 @@ def plan_port(plan: Plan, voice: Voice, case: Case, reading: Reading, port: Port
         talk.insert(0, EditPull(number, {"body": sections.fill(pull.body, offer[1])}))
     summary = voice.summary(port, reading, text, create=is_open and lively)
     plan.do("comment", number, *talk, *_assignment(voice, reading, port), *summary)
+    plan.do("label", number, *labels.for_new_backport(scene, pull))
     if verdict and lively:
         plan.do("label", number, *labels.for_approval(scene, pull, verdict, directives))
     if is_open and lively and _may_retarget(voice, port):
@@ -69,7 +72,7 @@ def plan_port(plan: Plan, voice: Voice, case: Case, reading: Reading, port: Port
     parked = pull.draft and not readiness.is_adapted_draft(scene, pull)
     if backport.state != "dropped" and not parked:
         not_before = None if lively else scene.since
-        deadlines.chase(plan, voice, port, [(backport, port.line, placement, not_before)])
+        deadlines.chase(plan, voice, port, [(backport, port.line, placement, not_before)], fixes)
 
 
 def _backport(
@@ -79,6 +82,7 @@ def _backport(
     port: Port,
     verdict: Verdict | None,
     placement: schedule.Placement,
+    held_by: list[int],
 ) -> Backport:
     scene, pull = voice.scene, port.pull
     directives = reading.directives[pull.number]
@@ -92,7 +96,7 @@ def _backport(
         state="open",
         title=pull.title,
         url=pull.url,
-        owner=pull.owner,
+        owner=_owner(voice, case, reading, port),
         since=pull.created_at,
         pr=pull.number,
         release=placement.release,
@@ -108,8 +112,7 @@ def _backport(
         return replace(backport, state="dropped", release=None, note=note)
 
     if pull.state == "closed":
-        asked = (reading.ledgers[fix].requests.get(port.line.branch) for fix in port.sources)
-        if cancelled := next((r for r in asked if r and r.cancelled), None):
+        if cancelled := next((r for r in _requests(reading, port) if r.cancelled), None):
             return dropped("cancelled", by=cancelled.by, reason=cancelled.reason)
         return dropped("closed", by=next((e.actor for e in pull.events("closed")[-1:]), None))
     if port.landing.reverted_by:
@@ -119,33 +122,59 @@ def _backport(
     if verdict and verdict.standing == "rejected" and directives.decision:
         return dropped("rejected", by=directives.decision.by, reason=directives.reason)
     found = readiness.obstacles(scene, case, port, verdict, directives, reading.ledgers)
+    if held_by and verdict and verdict.passes:
+        values = {"standing": "shared", "others": held_by}
+        found.append(readiness.Obstacle("approval", values, readiness.APPROVERS))
     state: State = "open" if found else "ready"
     assert port.inspection
     diff = port.inspection.diff
     return replace(
         backport,
         state=state,
-        blockers=tuple(voice.blocker(obstacle, pull.owner) for obstacle in found),
+        blockers=tuple(voice.blocker(obstacle, backport.owner) for obstacle in found),
         answers=sections.answers(pull.body, scene.config.sections),
         size=(len(diff.paths), diff.additions, diff.deletions),
         differences=port.comparison or (),
-        comparison=voice.say("comparison.md", sources=port.sources, differences=port.comparison)
+        comparison=voice.say(
+            "comparison.md",
+            sources=port.sources,
+            together=[name for r in _requests(reading, port) for name in r.together],
+            differences=port.comparison,
+        )
         or None,
     )
 
 
-def _is_superseded(case: Case, reading: Reading, port: Port) -> bool:
+def _requests(reading: Reading, port: Port) -> list[Request]:
+    asked = (reading.ledgers[fix].requests.get(port.line.branch) for fix in port.sources)
+    return list(filter(None, asked))
+
+
+def _owner(voice: Voice, case: Case, reading: Reading, port: Port) -> str:
+    """The assignee, else the author. For a PR that an App opened, that is whoever asked."""
+    pull = port.pull
+    askers = (request.by for request in _requests(reading, port))
+    authors = (case.fixes[number].pull.author for number in port.sources)
+    candidates = (*pull.assignees, pull.author, *askers, *authors)
+    people = (who for who in candidates if not (voice.scene.is_me(who) or is_app(who)))
+    return next(people, pull.author)
+
+
+def _is_superseded(voice: Voice, case: Case, reading: Reading, port: Port) -> bool:
     """A PR that ended gives way to a later PR, or a later request, for the same backport."""
 
     def has_successor(fix: int) -> bool:
         request = reading.ledgers[fix].requests.get(port.line.branch)
-        asked_again = request is not None and port.pull.number in request.replaces
+        asked_again = request is not None and (
+            port.pull.number in request.replaces
+            or requests.wants_a_port(voice.scene, case, fix, port.line, request)
+        )
         return asked_again or case.ports_of(fix, port.line)[0] is not port
 
     return port.finished and bool(port.sources) and all(map(has_successor, port.sources))
 
 
-def _withdrawal(voice: Voice, port: Port, verdict: Verdict | None) -> Iterator[Action]:
+def _withdrawal(voice: Voice, port: Port, verdict: Verdict | None, owner: str) -> Iterator[Action]:
     if not (verdict and verdict.record and verdict.standing in ("withdrawn", "unproven")):
         return
     record = verdict.record
@@ -157,6 +186,7 @@ def _withdrawal(voice: Voice, port: Port, verdict: Verdict | None) -> Iterator[A
             [key],
             "withdrawn.md",
             pull=port.pull,
+            owner=owner,
             record=record,
             differences=port.drift,
         )
@@ -174,8 +204,7 @@ def _assignment(voice: Voice, reading: Reading, port: Port) -> Iterator[Action]:
     """Only before the bot's first comment, so that nobody is assigned again after stepping down."""
     scene, pull = voice.scene, port.pull
     if scene.is_me(pull.author) and not pull.assignees and not markers.summary_of(pull, scene.me):
-        asked = (reading.ledgers[fix].requests.get(port.line.branch) for fix in port.sources)
-        if (request := next(filter(None, asked), None)) and pull.state == "open":
+        for request in _requests(reading, port)[:1] if pull.state == "open" else ():
             yield Assign(pull.number, request.by)
 
 

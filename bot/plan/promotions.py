@@ -19,14 +19,26 @@ def plan_promotion(
     last = next(iter(promotion.pulls_for(scene, line, release, facts.pulls)), None)
     # A closed one was declined. After a merged one, only a new exception calls for another.
     done = last and (last.state == "closed" or (last.state == "merged" and last.head == cut.head))
+    _tell_stranded(plan, voice, facts, line, release, cut)
     if done or not cut.brings or not cut.only_bot:
         return
     merges = {pull.number: pull.merge_commit for pull in facts.pulls}
+    reverts = {n: p.landing.reverted_by for case, _ in facts.cases for n, p in case.ports.items()}
     on_line = sorted((b for b in plan.backports if b.branch == line.target), key=lambda b: b.number)
     values = {
         "line": line,
         "release": release,
-        "included": [b for b in on_line if b.state == "merged" and merges[b.number] in cut.brings],
+        "included": [
+            b for b in on_line if b.state == "merged" and b.pr and merges[b.number] in cut.brings
+        ],
+        "reverted": [
+            b
+            for b in on_line
+            if b.state == "dropped"
+            and b.pr
+            and merges[b.number] in cut.brings
+            and reverts.get(b.number) not in cut.brings
+        ],
         "missed": [b for b in on_line if release.id in b.missed and b.state != "dropped"],
         "stranded": [b for b in on_line if b.number in cut.stranded],
     }
@@ -44,6 +56,18 @@ def plan_promotion(
         title = voice.say("promotion_title.txt", **values)
         actions.append(OpenPull(push, line.branch, title, signed(text, marker)))
     plan.do(f"promote {release.id}", last.number if last else None, *actions, branch=line.branch)
+
+
+def _tell_stranded(
+    plan: Plan, voice: Voice, facts: Facts, line: Line, release: Release, cut: Cut
+) -> None:
+    for case, _ in facts.cases:
+        for port in (port for number, port in case.ports.items() if number in cut.stranded):
+            if (key := f"stranded:{release.id}") not in port.said:
+                for backport in (b for b in plan.backports if b.pr == port.pull.number):
+                    values = {"backport": backport, "line": line, "release": release}
+                    notice = voice.notice(backport.number, [key], "stranded.md", **values)
+                    plan.do("stranded", backport.number, notice)
 
 
 def list_promotions(plan: Plan, facts: Facts) -> None:

@@ -10,10 +10,12 @@ from bot.facts import Case
 from bot.model import Failure
 from bot.plan import whereabouts
 from bot.plan.fixes import plan_fix
-from bot.plan.gate import plan_gates
+from bot.plan.gate import judge_all, open_by_head, plan_gates
 from bot.plan.ports import plan_port
 from bot.plan.promotions import list_promotions, plan_promotion
 from bot.plan.result import Plan, Voice
+from bot.pull import Pull
+from bot.rules.approval import Verdict
 from bot.rules.reading import Facts, Reading
 from bot.wording import Wording
 
@@ -21,9 +23,11 @@ from bot.wording import Wording
 def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan:
     scene = facts.scene
     voice, result = Voice(scene, wording, refused), Plan(failures=list(facts.failures))
+    result.verdicts = judge_all(facts)
+    heads = open_by_head(facts)
     for case, reading in facts.cases:
         with _contained(result, case.threads[0].pull.number):
-            result.extend(_plan_case(voice, case, reading))
+            result.extend(_plan_case(voice, case, reading, result.verdicts, heads))
     for line, release, cut in facts.cuts:
         with _contained(result, None):
             plan_promotion(result, voice, facts, line, release, cut)
@@ -38,10 +42,18 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
     return result
 
 
-def _plan_case(voice: Voice, case: Case, reading: Reading) -> Plan:
-    result = Plan()
+def _plan_case(
+    voice: Voice,
+    case: Case,
+    reading: Reading,
+    verdicts: dict[int, Verdict],
+    heads: dict[str, list[Pull]],
+) -> Plan:
+    result = Plan(verdicts=verdicts)
     for port in case.ports.values():
-        plan_port(result, voice, case, reading, port)
+        sharing = (pull.number for pull in heads.get(port.pull.head, ()) if pull is not port.pull)
+        shut = [n for n in sharing if not (n in verdicts and verdicts[n].opens_gate)]
+        plan_port(result, voice, case, reading, port, shut)
     for fix in case.fixes.values():
         plan_fix(result, voice, case, reading, fix)
     for number, stray in case.strays.items():

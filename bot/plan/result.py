@@ -38,7 +38,6 @@ class Plan:
         self.backports += other.backports
         self.moments += other.moments
         self.whereabouts |= other.whereabouts
-        self.verdicts |= other.verdicts
         self.attention |= other.attention
         self.failures += other.failures
 
@@ -92,7 +91,11 @@ class Voice:
         existing = markers.summary_of(thread.pull, self.scene.me)
         if existing and existing.text.replace("\r\n", "\n").strip() != text:
             # An edit further up the page is easy to miss, so the command gets a thumbs-up.
-            fresh = (order.event.id for order in reading.fresh[number] if not order.by_label)
+            fresh = (
+                order.event.id
+                for order in reading.fresh[number]
+                if order.event.id.isdigit() and not order.by_label
+            )
             yield EditComment(number, existing.id, text)
             yield from map(React, dict.fromkeys(fresh))
         elif create and not existing:

@@ -52,14 +52,25 @@ def requested(
         return replace(backport, blockers=(voice.blocker(obstacle, request.by),))
 
     if request.cancelled or not attempt:
-        kind = "cancelled" if request.cancelled else "fix-closed"
+        kind = (
+            "cancelled"
+            if request.cancelled
+            else "fix-reverted"
+            if fix.reverted_by
+            else "fix-closed"
+        )
         note = voice.say("note.md", kind=kind, by=request.by, reason=request.reason)
         return replace(backport, state="dropped", release=None, missed=(), note=note)
     trial = attempt.trial
     if error := attempt.error or voice.refused.get(("backport", pull.number, line.target)):
         return blocked("error", OPERATOR, message=error)
     if not pull.merged_at:
-        return replace(backport, note=voice.say("note.md", kind="preview", attempt=attempt))
+        merge_it = voice.blocker(Obstacle("fix-unmerged", {"fix": pull.number}), pull.author)
+        return replace(
+            backport,
+            blockers=(merge_it,),
+            note=voice.say("note.md", kind="preview", attempt=attempt),
+        )
     if not trial or trial.outcome == "conflict":
         return replace(blocked("conflict", attempt=attempt), state="conflict")
     if trial.evidence and not trial.evidence.conclusive:

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from typing import Any
 
+from bot.config.load import ConfigError, with_own
 from bot.config.schema import Config, Line, Repo
 from bot.errors import ServicingError
 from bot.model import LANDED, UNFINISHED, Backport, Blocker, Failure, Gap, Promotion, Release
@@ -26,7 +28,6 @@ class RepoView:
     failures: tuple[Failure, ...] = ()
     gaps: tuple[Gap, ...] = ()
     promotions: tuple[Promotion, ...] = ()
-    attempted_at: datetime | None = None
     stale: bool = True
     releases: dict[str, list[Release]] = field(default_factory=dict)  # nearby ones, by line
     upcoming: dict[str, Release | None] = field(default_factory=dict)  # the next to close
@@ -157,7 +158,8 @@ def load_board(store: Store, config: Config, now: datetime) -> Board:
         for repo_id, backport in store.backports()
         if repo_id in by_id and backport.line in by_id[repo_id].releases
     ]
-    entries.sort(key=lambda e: (e.repo.name, age(e.backport.version), e.backport.number))
+    rank = cache(age)  # there are few versions
+    entries.sort(key=lambda e: (e.repo.name, rank(e.backport.version), e.backport.number))
     return Board(now, repos, tuple(entries))
 
 
@@ -187,13 +189,16 @@ def _views(store: Store, config: Config, now: datetime) -> tuple[RepoView, ...]:
 def _as_last_seen(repo: Repo, last: LastPass | None) -> RepoView:
     view = RepoView(repo.name, repo, lines=repo.lines)
     if last:
-        view = replace(view, attempted_at=last.attempted_at, failures=tuple(last.failures))
+        view = replace(view, failures=tuple(last.failures))
     if not last or not (state := last.state):
         return view
+    with suppress(ConfigError):  # the pass reports a file that no longer fits the configuration
+        repo = with_own(repo, state.own.text)
     with suppress(ServicingError):  # there is no line, which the pass reports
         view = replace(view, lines=lines_of(repo, state.branches))
     return replace(
         view,
+        config=repo,
         name=state.info.name,
         info=state.info,
         refreshed_at=last.refreshed_at,

@@ -6,7 +6,7 @@ from typing import Literal
 
 from bot.facts import Port, Record
 from bot.pull import Pull, same_name
-from bot.rules import paths
+from bot.rules import paths, recognise
 from bot.rules.directives import Directives
 from bot.rules.orders import Order, digest
 from bot.scene import Scene
@@ -20,10 +20,15 @@ Standing = Literal[
 class Verdict:
     standing: Standing
     record: Record | None = None
+    markers: bool = False  # unwaived conflict markers shut the gate, whoever approved them
 
     @property
     def passes(self) -> bool:
         return self.standing in ("approved", "exempt")
+
+    @property
+    def opens_gate(self) -> bool:
+        return self.passes and not self.markers
 
 
 def base_id(pull: Pull) -> str:
@@ -43,6 +48,12 @@ def latest(records: Iterable[Record | None], head: str) -> Record | None:
 
 def judge(scene: Scene, port: Port, directives: Directives) -> Verdict:
     """For an open PR."""
+    assert port.inspection
+    markers = bool(port.inspection.diff.conflict_markers) and "markers" not in directives.waivers
+    return replace(_standing(scene, port, directives), markers=markers)
+
+
+def _standing(scene: Scene, port: Port, directives: Directives) -> Verdict:
     record, order = port.record, directives.decision
     if order and directives.verb == "approve":
         record = _follow(scene, port, order, directives)
@@ -74,23 +85,37 @@ def _follow(scene: Scene, port: Port, order: Order, directives: Directives) -> R
     pull, record = port.pull, port.record
     fingerprint = port.inspection.diff.fingerprint
     if record and record.act == order.key:
-        if record.state != "valid":
-            return record
-        if record.base != base_id(pull):
-            return replace(record, state="retargeted")
-        if record.head == pull.head or _is_same_change(scene, port, record, fingerprint):
-            return replace(record, head=pull.head, fingerprint=fingerprint)
-        return replace(record, state="pushed")
+        return _carried(scene, port, record)
     if record and order.at < record.at:
         # The later approval was deleted, which must not bring back an earlier one.
         return replace(record, state="overruled") if record.state == "valid" else record
     basis: Literal["approver", "tell"] = "tell" if directives.tell_mode else "approver"
     new = Record(order.key, order.by, order.at, base_id(pull), pull.head, fingerprint, basis)
-    if _seen_before(port, order) or _pushed_before(port, order):
+    head = pull.head if _seen_before(port, order) else head_when_given(port, order)
+    if head == pull.head:
         return new
     if not record and order.by_label and port.sighting and port.sighting.imported:
         return replace(new, basis="import")
+    if head:  # pushed to before the bot saw the approval
+        return _carried(scene, port, replace(new, head=head, fingerprint=""))
     return replace(new, state="unproven")
+
+
+def _carried(scene: Scene, port: Port, record: Record) -> Record:
+    """The record, moved to the PR's present head if that is the same change."""
+    assert port.inspection
+    pull, diff = port.pull, port.inspection.diff
+    if record.state != "valid":
+        return record
+    if record.base != base_id(pull):
+        return replace(record, state="retargeted")
+    if record.head == pull.head:
+        # A rewound base changes what a PR brings. An empty one is being merged this moment.
+        same = record.fingerprint == diff.fingerprint or not diff.paths
+        return record if same else replace(record, state="retargeted")
+    if _is_same_change(scene, port, record, diff.fingerprint):
+        return replace(record, head=pull.head, fingerprint=diff.fingerprint)
+    return replace(record, state="pushed")
 
 
 def _is_same_change(scene: Scene, port: Port, record: Record, fingerprint: str) -> bool:
@@ -105,17 +130,22 @@ def _seen_before(port: Port, order: Order) -> bool:
     return seen is not None and order.event.id not in seen.earlier and seen.at <= order.at
 
 
-def _pushed_before(port: Port, order: Order) -> bool:
-    """GitHub's dates have whole seconds, so the same second proves nothing."""
-    pull = port.pull
-    if port.pushes is None or any(e.at >= order.at for e in pull.events("retargeted")):
-        return False
-    if port.pushes and port.pushes[0].after != pull.head:
-        return False
-    never_moved = all(not push.before.strip("0") for push in port.pushes)
-    if never_moved and (order.number == pull.number or pull.created_at < order.at):
-        return True
-    return bool(port.pushes) and port.pushes[0].at < order.at
+def head_when_given(port: Port, order: Order) -> str | None:
+    """By GitHub's dates of pushes. They have whole seconds, so the same second proves nothing."""
+    pull, pushes = port.pull, port.pushes
+    if pushes is None or any(event.at >= order.at for event in pull.events("retargeted")):
+        return None
+    # A description can be edited to name the fix afterwards; a branch's name cannot.
+    elsewhere = order.number != pull.number
+    if elsewhere and not (recognise.names_fix_in_branch(pull) and pull.created_at < order.at):
+        return None
+    if pushes and pushes[0].after != pull.head:
+        return None
+    moves = [push for push in pushes if push.before.strip("0") and push.at >= order.at]
+    if any(push.at == order.at for push in moves):
+        return None
+    created_later = any(push.at > order.at and not push.before.strip("0") for push in pushes)
+    return None if created_later else moves[-1].before if moves else pull.head
 
 
 def _is_exempt(scene: Scene, port: Port) -> bool:

@@ -51,38 +51,54 @@ class Directives:
         return self.decision.command.verb if self.decision else None
 
 
-def ports_meant(scene: Scene, case: Case, thread: Thread, order: Order) -> list[Port]:
-    verb = order.command.verb
+def ports_meant(scene: Scene, case: Case, thread: Thread, order: Order) -> tuple[list[Port], str]:
+    """The PRs that an order is about, and the words that follow their lines."""
+    try:
+        return _named_ports(scene, case, thread, order)
+    except Refusal:
+        # A recorded approval does not lapse because another line or PR has changed since.
+        if ports := [p for p in case.ports.values() if p.record and p.record.act == order.key]:
+            return ports, ""
+        raise
+
+
+def _named_ports(scene: Scene, case: Case, thread: Thread, order: Order) -> tuple[list[Port], str]:
+    verb, argument = order.command.verb, order.command.argument
     if not isinstance(thread, Port | Fix):
         raise Refusal("not-a-fix", base=thread.pull.base)
-    lines = leading_lines(scene, order.command.argument)[0] if verb in DECISIONS else []
+    lines, reason = leading_lines(scene, thread, argument) if verb in DECISIONS else ([], argument)
     if isinstance(thread, Port) and all(line == thread.line for line in lines):
-        return [thread]
+        return [thread], reason
     if not lines:
         raise Refusal("name-the-lines" if verb in DECISIONS else "on-the-backport")
+    every = argument.split()[0].casefold() == "all"
+    # "reject 9.0 is enough" or "approve all good" may be a sentence, and no list of lines.
+    if reason and (isinstance(thread, Port) or (every and verb == "approve")):
+        raise Refusal("which-lines")
     fixes = thread.sources if isinstance(thread, Port) else (thread.pull.number,)
-    found = {
-        port.pull.number: port
-        for line in lines
-        for fix in fixes
-        for port in case.ports_of(fix, line)
-        if port.pull.created_at <= order.at <= (port.pull.closed_at or order.at)
-    }
-    lacking = [line for line in lines if all(port.line != line for port in found.values())]
-    if not found or (lacking and order.command.argument.split()[0].casefold() != "all"):
-        raise Refusal("no-open-backport", choices=lacking)
-    return list(found.values())
+    found: list[Port] = []
+    for line in lines:
+        ports = {p.pull.number: p for fix in fixes for p in case.ports_of(fix, line)}
+        standing = [port for port in ports.values() if port.pull.was_open(order.at)]
+        if len(standing) > 1:
+            raise Refusal("several-backports", line=line, prs=[p.pull.number for p in standing])
+        if not (standing or every):
+            raise Refusal("no-open-backport", choices=[line])
+        found += standing
+    if not found:
+        raise Refusal("no-open-backport", choices=[])
+    return found, reason
 
 
-def obey(scene: Scene, thread: Thread, port: Port, order: Order, so_far: Directives) -> Directives:
+def obey(
+    scene: Scene, thread: Thread, port: Port, order: Order, reason: str, so_far: Directives
+) -> Directives:
     verb, rights = order.command.verb, rights_for(order, thread)
     if verb == "unlabel":
         undone = order.command.argument == so_far.verb
         return replace(so_far, decision=None) if undone else so_far
-    if order.event.editor:
-        raise Refusal("edited", editor=order.event.editor)
     if verb in DECISIONS:
-        result = _decide(scene, port, order, rights, so_far)
+        result = _decide(scene, port, order, reason, rights, so_far)
     elif verb in ("sign-off", "reuse"):
         if not rights.writer and not (verb == "reuse" and order.by == port.pull.author):
             raise Refusal("not-a-writer")
@@ -97,7 +113,7 @@ def obey(scene: Scene, thread: Thread, port: Port, order: Order, so_far: Directi
 
 
 def _decide(
-    scene: Scene, port: Port, order: Order, rights: Rights, so_far: Directives
+    scene: Scene, port: Port, order: Order, reason: str, rights: Rights, so_far: Directives
 ) -> Directives:
     """The latest decision stands, except that `consider` never undoes an approval."""
     verb = order.command.verb
@@ -110,14 +126,13 @@ def _decide(
             return so_far
         return replace(so_far, decision=order, reason="")
     changed = port.inspection.diff.paths if port.inspection else ()
-    tell = (
-        verb == "approve" and rights.writer and paths.covers(scene.config.tell_mode_paths, changed)
-    )
+    contested = any(o.command.verb in ("reject", "more-info") for o in so_far.obeyed)
+    may_tell = verb == "approve" and rights.writer and not contested
+    tell = may_tell and paths.covers(scene.config.tell_mode_paths, changed)
     # A recorded approval was checked when it was given, and outlasts the approver's tenure.
     recorded = port.record is not None and port.record.act == order.key
     if not (rights.approver or tell or recorded):
         raise Refusal("not-an-approver")
-    reason = leading_lines(scene, order.command.argument)[1]
     if verb == "reject" and not reason and not order.by_label:
         raise Refusal("needs-a-reason", usage="/servicing reject REASON")
     return replace(so_far, decision=order, reason=reason, tell_mode=not rights.approver)

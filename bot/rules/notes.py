@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.pull import Pull
-from bot.rules import sections, sentences
+from bot.rules import patterns, sections, sentences
 
 MAX_NOTE = 1000
 
@@ -23,12 +23,12 @@ def release_note(pulls: Sequence[Pull]) -> str:
     return ""
 
 
-def tracker_ids(patterns: Sequence[str], pulls: Sequence[Pull]) -> tuple[str, ...]:
+def tracker_ids(forms: Sequence[str], pulls: Sequence[Pull]) -> tuple[str, ...]:
     """From titles and release notes. The rest of a description also names unrelated cases."""
     text = " ".join(" ".join([*(pull.title for pull in pulls), release_note(pulls)]).split())
 
     def within(text: str) -> list[str]:
-        return [hit[0] for pattern in patterns for hit in re.finditer(pattern, text, re.IGNORECASE)]
+        return [hit for form in forms for hit in patterns.found(form, text, ignore_case=True)]
 
     found = within(text) or within(" ".join(pull.body for pull in pulls))[:1]
     return tuple({name.casefold(): name for name in reversed(found)}.values())[::-1]

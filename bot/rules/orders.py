@@ -3,12 +3,12 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from bot.config.schema import Line
-from bot.facts import Rights, Thread
+from bot.facts import Port, Rights, Thread
 from bot.markers import has_marker
 from bot.pull import Event, Pull, is_app, same_name
 from bot.rules import commands
@@ -26,6 +26,7 @@ class Order:
     number: int  # the PR that it was given on
     event: Event
     command: Command
+    first_seen: datetime | None = None  # as the ledger has it, which can only make it earlier
 
     @property
     def key(self) -> str:
@@ -38,7 +39,9 @@ class Order:
 
     @property
     def at(self) -> datetime:
-        return self.event.edited_at or self.event.at
+        """Editing the rest of its comment does not make an order younger."""
+        written = self.event.edited_at or self.event.at
+        return max(self.event.at, min(written, self.first_seen or written))
 
     @property
     def by_label(self) -> bool:
@@ -81,7 +84,19 @@ def orders_on(scene: Scene, thread: Thread) -> list[Order]:
         for command in _typed(scene, comment)
         if command.verb == "verified" and same_name(comment.actor, issue.author)
     )
-    return [order for order in (*found, *verified) if f"answered:{order.key}" not in thread.said]
+    dated = (replace(o, first_seen=thread.ledger.handled.get(o.key)) for o in (*found, *verified))
+    return [order for order in dated if f"answered:{order.key}" not in thread.said]
+
+
+def in_order(scene: Scene, threads: list[Thread]) -> list[tuple[Order, Thread]]:
+    """Oldest first. Within one second, comment ids order what was said on different PRs."""
+    ranked = []
+    for thread in threads:
+        ids, last = {}, 0
+        for event in thread.pull.timeline:
+            ids[event.id] = last = int(event.id) if event.id.isdigit() else last
+        ranked += [((o.at, ids.get(o.event.id, 0)), o, thread) for o in orders_on(scene, thread)]
+    return [(order, thread) for _, order, thread in sorted(ranked, key=lambda item: item[0])]
 
 
 def rights_for(order: Order, thread: Thread) -> Rights:
@@ -108,7 +123,7 @@ def resolve(scene: Scene, word: str) -> list[Line]:
     return lines
 
 
-def leading_lines(scene: Scene, argument: str) -> tuple[list[Line], str]:
+def leading_lines(scene: Scene, thread: Thread, argument: str) -> tuple[list[Line], str]:
     """Splits `8.0 and 9.0 too risky` into its lines and the rest."""
     lines: list[Line] = []
     rest = argument
@@ -123,7 +138,12 @@ def leading_lines(scene: Scene, argument: str) -> tuple[list[Line], str]:
             break
         lines += resolve(scene, word)
         rest = argument[match.end() :]
-    return lines, rest.strip(" ,;:-")
+    rest = rest.strip(" ,;:-")
+    if lines and re.match(r"(except|excluding|but|not|without|other)( \w+)? \S*\d", rest, re.I):
+        raise Refusal("stray-word", word=rest.split()[0])  # "all but 9.0"
+    if rest and isinstance(thread, Port) and re.match(r"all\b", argument, re.I):
+        return [], argument  # "all good", or "all tests fail", is about this PR
+    return lines, rest
 
 
 def _commands(scene: Scene, pull: Pull, event: Event) -> Iterator[Command]:

@@ -3,16 +3,28 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+from bot.rules import patterns
 
 
-@lru_cache(maxsize=1024)
-def _spec(globs: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(globs)
+@lru_cache(maxsize=4096)
+def _translated(glob: str) -> tuple[str | None, bool | None]:
+    """Its regular expression, and whether it includes or, starting with `!`, excludes."""
+    expression, include = GitIgnoreSpecPattern.pattern_to_regex(glob)
+    return expression, include
+
+
+def _matches(globs: tuple[str, ...], path: str) -> bool:
+    for glob in reversed(globs):  # the last that fits decides
+        expression, include = _translated(glob)
+        if expression and patterns.found(expression, path, name=glob):
+            return bool(include)
+    return False
 
 
 def matching(globs: tuple[str, ...], paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if _spec(globs).match_file(path)]
+    return [path for path in paths if _matches(globs, path)]
 
 
 def covers(globs: tuple[str, ...], paths: Iterable[str]) -> bool:

@@ -10,7 +10,7 @@ from bot.model import Failure, Release
 from bot.pull import Pull
 from bot.rules import directives, remarks, requests
 from bot.rules.directives import Directives
-from bot.rules.orders import Order, Refusal, Reply, orders_on, vet
+from bot.rules.orders import Order, Refusal, Reply, in_order, orders_on, vet
 from bot.rules.remarks import Remarks
 from bot.scene import Scene
 
@@ -36,7 +36,7 @@ class Reading:
     def handle(self, number: int, order: Order) -> None:
         ledger = self.ledgers[number]
         if order.key not in ledger.handled:
-            self.ledgers[number] = replace(ledger, handled=(*ledger.handled, order.key))
+            self.ledgers[number] = replace(ledger, handled=ledger.handled | {order.key: order.at})
             self.fresh[number].append(order)
 
 
@@ -70,17 +70,17 @@ def read(scene: Scene, case: Case) -> Reading:
         {thread.pull.number: thread.ledger for thread in case.threads},
         {thread.pull.number: remarks.described(scene, thread) for thread in case.threads},
     )
-    given = [(order, thread) for thread in case.threads for order in orders_on(scene, thread)]
     handled = {key for thread in case.threads for key in thread.ledger.handled}
-    for order, thread in sorted(given, key=lambda pair: pair[0].event.at):
+    for order, thread in in_order(scene, case.threads):
         try:
             if order.command.family == "servicing":
                 _servicing(scene, case, thread, order, reading)
             else:
                 _backport(scene, case, thread, order, reading)
         except Refusal as refusal:
-            # An order that was accepted once, and has lapsed since, is not worth a comment.
-            if order.key not in handled and _deserves_reply(scene, thread, order):
+            # An order that was accepted once is spoken of again only if somebody tampered with it.
+            news = order.key not in handled or refusal.reason == "edited"
+            if news and _deserves_reply(scene, thread, order):
                 reading.replies.append(Reply(order, refusal.reason, refusal.values))
     return reading
 
@@ -88,12 +88,12 @@ def read(scene: Scene, case: Case) -> Reading:
 def _backport(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
     if order.command.verb in ("help", "status"):
         raise Refusal(order.command.verb)
-    vet(order)
     for fix in requests.fixes_meant(case, thread):
         number = fix.pull.number
         ledger = reading.ledgers[number]
         if order.key in ledger.handled:
             continue
+        vet(order)
         changed, replies = requests.obey(scene, case, thread, order, fix, ledger.requests)
         reading.replies += [reply for reply in replies if reply not in reading.replies]
         if changed:
@@ -109,18 +109,19 @@ def _servicing(scene: Scene, case: Case, thread: Thread, order: Order, reading: 
         raise Refusal("unknown-command", choices=SERVICING_VERBS)
     if _is_history(thread, order):
         return
+    vet(order)
     if verb in remarks.VERBS:
-        vet(order)
         so_far = reading.remarks[order.number]
         reading.remarks[order.number] = remarks.obey(scene, case, thread, order, so_far)
         reading.handle(order.number, order)
         return
+    ports, reason = directives.ports_meant(scene, case, thread, order)
     # All of the PRs, or none: a refusal on one must not leave the order standing on another.
     reading.directives |= {
         port.pull.number: directives.obey(
-            scene, thread, port, order, reading.directives[port.pull.number]
+            scene, thread, port, order, reason, reading.directives[port.pull.number]
         )
-        for port in directives.ports_meant(scene, case, thread, order)
+        for port in ports
     }
     if verb == "reuse" and order.key in thread.ledger.handled:
         number = thread.pull.number

@@ -36,7 +36,8 @@ _COMMIT_HEADS = (
 )
 _REFERENCE = r"(?:https?://[^\s/]+/([\w.-]+/[\w.-]+)/pull/|([\w.-]+/[\w.-]+)?\#|\bGH-)(\d{1,9})\b"
 _CLAIM = re.compile(
-    rf"""(?<!not\s)(?<!not\sa\s)\b(?:back[-\s]?port(?:s|ed|ing)?|cherry[-\s]?pick(?:s|ed)?|ports?|analog(?:ue)?|bp|main\s+PR)
+    rf"""(?<!not\s)(?<!not\sa\s)(?<!\bwe\s)(?<!\bto\s)(?<!can\s)(?<!will\s)(?<!should\s)(?<!before\s)
+    \b(?:back[-\s]?port(?:s|ed|ing)?|cherry[-\s]?pick(?:s|ed)?|ports?|analog(?:ue)?|bp|main\s+PR)
     (?:\s+(?:of|for|from|the|pull\s+requests?|PRs?))*[\s:]*
     (?P<list>(?:\[?{_REFERENCE}(?:\]\(\S+\))?(?:\s|,|&|\+|and\b)*){{1,{MAX_SOURCES}}})""",
     re.IGNORECASE | re.VERBOSE,
@@ -59,6 +60,10 @@ class Citation:
 def is_housekeeping(pull: Pull) -> bool:
     """By its title alone, which is enough to leave it out of lists but never opens the gate."""
     return bool(_HOUSEKEEPING.match(pull.title)) and not _in_head(pull, _HEADS)
+
+
+def names_fix_in_branch(pull: Pull) -> bool:
+    return bool(_in_head(pull, _HEADS))
 
 
 def is_branding(pull: Pull) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.config.schema import Line
 from bot.facts import Case, Fix, Port, Thread
-from bot.markers import Request
+from bot.markers import Ledger, Request
 from bot.rules.commands import words_of
 from bot.rules.lines import is_supported, named
 from bot.rules.orders import Order, Refusal, Reply, leading_lines, resolve, rights_for
@@ -71,7 +71,7 @@ def _ask(
                     insist=insist,
                     together=together,
                     refresh=any(p.pull.state == "open" for p in ports),
-                    replaces=tuple(p.pull.number for p in ports if _ended_by(p, order)),
+                    replaces=tuple(p.pull.number for p in ports if _is_replaced(p, order, insist)),
                 )
     return requests, refusals
 
@@ -79,7 +79,7 @@ def _ask(
 def _cancel(
     scene: Scene, case: Case, thread: Thread, order: Order, fix: Fix, ledger: dict[str, Request]
 ) -> tuple[dict[str, Request], list[Refusal]]:
-    lines, reason = leading_lines(scene, order.command.argument)
+    lines, reason = leading_lines(scene, thread, order.command.argument)
     if not lines and isinstance(thread, Port):
         lines = [thread.line]
     if not lines:
@@ -107,10 +107,35 @@ def is_untouched(scene: Scene, port: Port) -> bool:
     return scene.is_me(port.pull.author) and bool(port.inspection and port.inspection.only_bot)
 
 
-def wants_a_port(case: Case, fix: int, line: Line, request: Request) -> bool:
+def wants_a_port(scene: Scene, case: Case, fix: int, line: Line, request: Request) -> bool:
     """A PR that was closed after the request is somebody's "no", until they ask again."""
     return not request.cancelled and all(
-        port.finished and port.pull.number in request.replaces for port in case.ports_of(fix, line)
+        port.finished and (port.pull.number in request.replaces or _is_abandoned(scene, port))
+        for port in case.ports_of(fix, line)
+    )
+
+
+def disowned(case: Case, ledgers: dict[int, Ledger]) -> set[tuple[int, int]]:
+    """Each fix and merged PR that a later request has set apart."""
+    return {
+        (fix, number)
+        for fix in case.fixes
+        for request in ledgers[fix].requests.values()
+        for number in request.replaces
+        if number in case.ports and not case.ports[number].finished
+        if case.ports[number].pull.state == "merged"
+    }
+
+
+def _is_abandoned(scene: Scene, port: Port) -> bool:
+    """Somebody who gives up on their own attempt has not said no to the backport."""
+    pull = port.pull
+    closers = [event.actor for event in pull.events("closed")]
+    own_choice = pull.state == "closed" and closers[-1:] == [pull.author]
+    return (
+        own_choice
+        and not scene.is_me(pull.author)
+        and not pull.has_label(scene.config.labels.rejected)
     )
 
 
@@ -136,6 +161,12 @@ def _read_request(scene: Scene, argument: str) -> tuple[list[str], tuple[str, ..
     if not valid or len(together) > MAX_TOGETHER or (split < len(words) and not together):
         raise Refusal("bad-with", limit=MAX_TOGETHER)
     return list(dict.fromkeys(targets)), together, insist
+
+
+def _is_replaced(port: Port, order: Order, insist: bool) -> bool:
+    """A merged PR gives way once it has been reverted, or if the asker doubts what it claims."""
+    merged = port.pull.state == "merged"
+    return _ended_by(port, order) or (merged and (insist or port.landing.undone))
 
 
 def _ended_by(port: Port, order: Order) -> bool:

@@ -13,6 +13,8 @@ from bot.scene import Scene
 
 # A tagged commit may be this much younger than its release's planned date.
 TAG_SLIP = timedelta(days=3)
+# A deadline that moves by less than this is not announced a second time.
+SLIP = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,26 @@ def place(
             release = pin.release
     elif pin and not merged_at and at <= pin.release.code_complete:
         release = pin.release
-    if landing and landing.tagged_at and release:
-        # The promotion may have come late, and then the tag knows better than the merge time.
-        tagged = next((r for r in known if not r.is_out(landing.tagged_at - TAG_SLIP)), release)
-        release = max(release, tagged, key=lambda r: r.release_date)
     limit = min(at, release.code_complete) if release else at
+    if landing and release and merged_at:
+        release = _as_it_turned_out(scene, line, known, release, landing)
+        limit = release.code_complete if release else scene.now
     missed = (r for r in known if started <= r.code_complete < limit and not _excused(r, pin))
     return Placement(release, tuple(missed))
+
+
+def _as_it_turned_out(
+    scene: Scene, line: Line, known: list[Release], planned: Release, landing: Landing
+) -> Release | None:
+    """Merging in time is not enough: the promotion has to bring it, and a tag knows best."""
+    if landing.tagged_at:
+        tagged = next((r for r in known if not r.is_out(landing.tagged_at - TAG_SLIP)), planned)
+        early = line.staging and tagged.code_complete < landing.tagged_at < planned.code_complete
+        return tagged if early else max(planned, tagged, key=lambda r: r.release_date)
+    arrives = scene.now if landing.staged else landing.promoted_at
+    if arrives and planned.is_out(arrives):
+        return next((r for r in known if not r.is_out(arrives)), None)
+    return planned
 
 
 def reminder_due(
@@ -61,9 +76,11 @@ def reminder_due(
         return None
     lead = max(passed, key=lambda lead: calendar.due(lead, release))
     due, topic = calendar.due(lead, release), f"reminder:{line.branch}:{release.id}:"
-    key = topic + _name(lead)
-    covered = any(sent.startswith(topic) and at >= due for sent, at in said.items())
-    return None if key in said or covered or (not_before and due < not_before) else key
+    # A more urgent one covers it. So does this one itself, unless the date has moved far since.
+    covered = _said_since(said, topic, due) or _said_since(
+        said, f"{topic}{_name(lead)}:", due - SLIP
+    )
+    return None if covered or (not_before and due < not_before) else f"{topic}{_name(lead)}:"
 
 
 def miss_untold(
@@ -72,8 +89,13 @@ def miss_untold(
     """After downtime only the latest miss is worth telling."""
     if not placement.missed or placement.missed[-1].code_complete < scene.quiet_before:
         return None
-    key = f"missed:{line.branch}:{placement.missed[-1].id}"
-    return None if key in said else key
+    missed = placement.missed[-1]
+    topic = f"missed:{line.branch}:{missed.id}:"
+    return None if _said_since(said, topic, missed.code_complete - SLIP) else topic
+
+
+def _said_since(said: dict[str, datetime], topic: str, since: datetime) -> bool:
+    return any(key.startswith(topic) and at >= since for key, at in said.items())
 
 
 def _excused(release: Release, pin: Pin | None) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from bot.config.schema import Watch
 from bot.pull import same_name
-from bot.rules import paths
+from bot.rules import paths, patterns
 
 MAX_LINE = 1000  # characters of a changed line that a pattern sees
 
@@ -37,10 +37,15 @@ def match(
         return Match(rule.name, "keyword", word)
     if label := _label(rule.labels, labels):
         return Match(rule.name, "label", label)
-    for line in lines(counted) if rule.patterns else ():
-        for pattern in rule.patterns:
-            if hit := re.search(pattern, line[:MAX_LINE]):
-                return Match(rule.name, "pattern", hit[0])
+    body = (
+        "\n".join(line[:MAX_LINE].rstrip("\r\n") for line in lines(counted))
+        if rule.patterns
+        else ""
+    )
+    for pattern in rule.patterns:
+        # One search, so that the time limit covers the whole change.
+        if hits := patterns.found(f"(?m){pattern}", body, name=pattern):
+            return Match(rule.name, "pattern", hits[0])
     return None
 
 

@@ -9,6 +9,7 @@ from bot.sandbox.quota import LIMIT
 
 REFUSALS = {
     "lose-response": (502, "Server Error"),
+    "timeout": (504, "We couldn't respond to your request in time."),
     "server-error": (500, "Server Error"),
     "rate-limit": (403, "API rate limit exceeded"),
     "secondary-rate-limit": (403, "You have exceeded a secondary rate limit."),
@@ -35,6 +36,10 @@ class Fault(BaseModel, extra="forbid"):
     def matches(self, request: Request) -> bool:
         path_matches = request.path == self.path or fnmatchcase(request.path, self.path)
         return self.times > 0 and path_matches and self.method.upper() in ("*", request.method)
+
+    @property
+    def after_the_fact(self) -> bool:
+        return self.fault in ("lose-response", "timeout")
 
     def refusal(self) -> Refusal:
         return Refusal(*REFUSALS[self.fault])

@@ -71,7 +71,7 @@ class Gateway:
             fault = faults.take(self.faults, request)
         if fault is None:
             return githttp.answer(self.hub, self.lock, request)
-        if fault.fault == "lose-response":
+        if fault.after_the_fact:
             githttp.answer(self.hub, self.lock, request)
         return githttp.refuse(fault.refusal())
 
@@ -81,7 +81,7 @@ class Gateway:
         try:
             by_app = rest.signed_by_app(request)
             user = (auth.identify_app if by_app else auth.identify)(self.hub, request)
-            if fault is None or fault.fault == "lose-response":
+            if fault is None or fault.after_the_fact:
                 response = self.perform(request, user, graphql)
         except Refusal as refusal:
             response = refusal.response()

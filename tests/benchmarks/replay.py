@@ -13,8 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bot.sandbox.server import Sandbox
-from tests.world import REPO, ROLES, Clock, World
+from tests.world import open_world
 
 
 def git(directory, *args):
@@ -51,13 +50,8 @@ def stage(case, clone, directory):
 def replay(case, clone, method, directory):
     """What happened, and whether that is right."""
     before = stage(case, clone, directory)
-    clock = Clock()
-    box = Sandbox(directory / "github", clock)
-    for login, role in ROLES.items():
-        box.add_user(login, role)
-    box.add_repo(REPO, before)
-    with box.serve() as url:
-        world, branch = World(box, url, directory, clock), case["branch"]
+    branch = case["branch"]
+    with open_world(before, directory) as world:
         world.configure(f'adapt = false\nlines = [{{version = "1", branch = "{branch}"}}]')
         title = git(before, "log", "-1", "--format=%s", case["source"])[:200]
         fix = world.author.open_pr("fix", "main", title)

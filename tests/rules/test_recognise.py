@@ -49,6 +49,7 @@ def pull(title="Fix", body="", head="topic"):
         (pull(body="Backport of other/repo#12"), ()),
         (pull(body="> Backport of #12\n\nFixes #7, and supports #8."), ()),
         (pull(body="This is not a backport of #12."), ()),
+        (pull(body="Tidy up, so that we can backport #12 next week."), ()),
         (pull(f'Revert "[{B}] Fix (#12)"'), ()),
     ],
 )

@@ -165,6 +165,7 @@ class Nodes:
             "closingIssuesReferences": connection(
                 lambda: lifecycle.closing_issues(pull, self.viewer), self.issue
             ),
+            "reviews": connection(lambda: pull.reviews, lambda review: self.review(repo, review)),
             "latestOpinionatedReviews": connection(
                 lambda writersOnly: protection.opinions(pull, writersOnly),
                 lambda review: self.review(repo, review),
@@ -176,6 +177,8 @@ class Nodes:
 
     def review(self, repo: Repo, review: Review) -> Json:
         return {
+            "id": node_id("PRR", review.id),
+            "body": review.body,
             "state": review.state,
             "author": actor(review.user),
             "submittedAt": review.submitted_at,
