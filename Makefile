@@ -5,7 +5,7 @@ SCHEMAS := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 # The accessibility checker that the browser tests run on the status page.
 AXE := axe-core@4.14.1
 
-.PHONY: demo test lint install schemas checkers
+.PHONY: demo test lint install schemas checkers packaged
 
 demo: install
 	$(BIN)/servicing-bot demo
@@ -18,6 +18,18 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The demo must work outside the checkout, installed from a wheel and from git (its last commit).
+packaged:
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; cd "$$away"; \
+	$(PYTHON) -m venv venv; pip="venv/bin/pip --quiet --disable-pip-version-check"; \
+	$$pip wheel --no-deps "$(CURDIR)"; \
+	for source in ./*.whl "git+file://$(CURDIR)"; do \
+		$$pip install -c "$(CURDIR)/deploy/constraints.txt" "$$source"; \
+		venv/bin/servicing-bot demo --no-serve >demo.txt; \
+		grep "code complete in" demo.txt; \
+		$$pip uninstall --yes servicing-bot; \
+	done
 
 install: .venv/installed
 schemas: .tools/installed

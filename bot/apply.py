@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from bot import actions as a
+from bot import markers
 from bot.github.transport import GitHubError
 from bot.observe.sources import Sources
 
@@ -27,7 +28,7 @@ def _perform(sources: Sources, action: a.Action) -> None:
         case a.EditPull(number, fields):
             github.edit_pull(number, fields)
         case a.Comment(number, text):
-            github.comment(number, text)
+            _comment(sources, number, text)
         case a.EditComment(_, comment, text):
             github.edit_comment(comment, text)
         case a.React(comment):
@@ -59,6 +60,15 @@ def _open(sources: Sources, action: a.OpenPull) -> int:
         sources.mirror.push(push.commit, push.branch, push.expect)
     sources.store.confirm()  # a push can take long
     return github.open_pull(push.branch, action.base, action.title, action.body, action.draft)
+
+
+def _comment(sources: Sources, number: int, text: str) -> None:
+    """GitHub's reads can lag behind its writes, which must not look like a lost comment."""
+    purpose = (number, markers.purpose_of(text))
+    if purpose in sources.posted:
+        raise GitHubError("GitHub accepted the bot's comment, but does not show it yet")
+    sources.github.comment(number, text)
+    sources.posted.add(purpose)
 
 
 def _courtesy(sources: Sources, comment: str) -> None:

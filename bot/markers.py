@@ -69,6 +69,11 @@ def has_marker(text: str) -> bool:
     return "<!-- servicing-bot:" in text
 
 
+def purpose_of(text: str) -> str:
+    """The same for two comments of which a PR needs only one."""
+    return "summary" if _kind(text) == "summary" else text.rpartition("\n")[2]
+
+
 def summary_of(pull: Pull, me: str) -> Event | None:
     return next(iter(_own(pull.events("comment"), me, "summary")), None)
 

@@ -9,6 +9,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from bot.github.client import Client
 from bot.runner import Runner
 from tests.world import STAGING_8, STAGING_9
 
@@ -275,3 +276,19 @@ def test_a_marker_from_a_newer_release_is_left_alone(world):
     world.bot.comment(fix, "Backports\n\n<!-- servicing-bot:2 summary {} -->")
     assert "newer servicing-bot" in world.run(failing=True)[0].message
     assert world.said(fix) == ["Backports\n\n<!-- servicing-bot:2 summary {} -->"]
+
+
+def test_reads_that_lag_behind_a_write_repeat_no_comment(world, monkeypatch):
+    fix = world.propose()
+    world.author.comment(fix, "/backport 8.0 7.0")
+    read, first = Client.pulls, []
+
+    def lagging(client, numbers):
+        first.extend(read(client, numbers) if not first else ())
+        return first
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Client, "pulls", lagging)
+        world.run(failing=True)
+    world.run()
+    assert len(world.said(fix)) == 2

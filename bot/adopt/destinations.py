@@ -1,8 +1,6 @@
 """`doctor`'s checks of where the digest goes. Nothing is sent."""
 
-import ssl
 from collections.abc import Iterator, Mapping
-from urllib.parse import unquote
 
 from apprise import Apprise
 
@@ -10,7 +8,6 @@ from bot.adopt.findings import Finding, fault, ok, unchecked, warning
 from bot.clock import Clock
 from bot.config.reporting import Destination
 from bot.config.schema import Config
-from bot.github.probe import is_locked
 from bot.pull import same_name
 
 # Importing `chat` also keeps Apprise from logging the URL, which is a secret.
@@ -33,7 +30,7 @@ def check_destination(
 
 def _issue(config: Config, to: Destination, environ: Mapping[str, str], clock: Clock) -> Finding:
     with issue.opened(config, to, environ, clock) as target:
-        if is_locked(target.github, target.number):
+        if target.github.is_locked(target.number):
             return warning("issue-locked", to=to.name)
         return warning("issue-observed", to=to.name) if target.observed else ok("issue", to=to.name)
 
@@ -46,13 +43,8 @@ def _chat(variable: str, environ: Mapping[str, str]) -> Finding:
 
 
 def _mail(to: Destination, environ: Mapping[str, str]) -> Finding:
-    server, port = mail._server(environ)
     try:
-        with mail._connect(server, port) as smtp:
-            if server.scheme == "smtp+starttls":
-                smtp.starttls(context=ssl.create_default_context())
-            if server.username:
-                smtp.login(unquote(server.username), unquote(server.password or ""))
+        with mail.logged_in(environ):
+            return ok("mail", to=to.name)
     except (OSError, UnicodeError) as error:  # the server's own words can quote the login
         return fault("mail-server", to=to.name, reason=type(error).__name__)
-    return ok("mail", to=to.name)

@@ -160,6 +160,9 @@ class Client:
         label = self._http.find(f"{self._root}/labels/{quote(name, safe='')}")
         return (label["description"] or "") if label else None
 
+    def is_locked(self, issue: int) -> bool:
+        return bool(self._http.get(f"{self._root}/issues/{issue}").data["locked"])
+
     def comments(self, number: int, since: datetime) -> list[tuple[str, str]]:
         """The author and text of an issue's recent comments."""
         path = f"{self._root}/issues/{number}/comments"

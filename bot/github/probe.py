@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.github.account import Account
-from bot.github.client import Client, read_repo
+from bot.github.client import read_repo
 from bot.github.transport import GitHubError
 
 # For each permission, a read that needs it.
@@ -37,10 +37,6 @@ class ProbingAccount(Account):
         return Grants(
             scopes=None if scopes is None else frozenset(scopes.replace(",", " ").split())
         )
-
-
-def is_locked(github: Client, issue: int) -> bool:
-    return bool(github._http.get(f"/repos/{github.name}/issues/{issue}").data["locked"])
 
 
 class Probe:

@@ -1,5 +1,6 @@
 """Which release a backport is in, which it missed, and when to say so."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -76,11 +77,10 @@ def reminder_due(
         return None
     lead = max(passed, key=lambda lead: calendar.due(lead, release))
     due, topic = calendar.due(lead, release), f"reminder:{line.branch}:{release.id}:"
+    own = f"{topic}{_name(lead)}:"
     # A more urgent one covers it. So does this one itself, unless the date has moved far since.
-    covered = _said_since(said, topic, due) or _said_since(
-        said, f"{topic}{_name(lead)}:", due - SLIP
-    )
-    return None if covered or (not_before and due < not_before) else f"{topic}{_name(lead)}:"
+    covered = _said_for(said, topic, due) or _said_for(said, own, due - SLIP)
+    return None if covered or (not_before and due < not_before) else _key(own, due)
 
 
 def miss_untold(
@@ -91,11 +91,18 @@ def miss_untold(
         return None
     missed = placement.missed[-1]
     topic = f"missed:{line.branch}:{missed.id}:"
-    return None if _said_since(said, topic, missed.code_complete - SLIP) else topic
+    told = _said_for(said, topic, missed.code_complete - SLIP)
+    return None if told else _key(topic, missed.code_complete)
 
 
-def _said_since(said: dict[str, datetime], topic: str, since: datetime) -> bool:
-    return any(key.startswith(topic) and at >= since for key, at in said.items())
+def _key(topic: str, due: datetime) -> str:
+    """It ends in the instant that the notice was for, so that no two clocks need agree."""
+    return f"{topic}{due.timestamp():.0f}"
+
+
+def _said_for(said: Iterable[str], topic: str, earliest: datetime) -> bool:
+    stamps = (key.rpartition(":")[2] for key in said if key.startswith(topic))
+    return any(stamp.isdecimal() and int(stamp[:12]) >= earliest.timestamp() for stamp in stamps)
 
 
 def _excused(release: Release, pin: Pin | None) -> bool:

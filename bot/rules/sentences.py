@@ -9,6 +9,8 @@ from bot.rules.commands import prose_lines
 from bot.rules.lines import named
 
 TOPIC = re.compile(r"\bback[- ]?port|\bcherry[- ]?pick", re.IGNORECASE)
+# A command, ours or another bot's, says nothing here even where it was not obeyed.
+_COMMAND = re.compile(r"(?:^/|(?<!\w)/\w*\s?(?=back|cherry)|@[\w-]+\s+(?=back|cherry)).*", re.I)
 _NO = re.compile(
     r"\b(?:no|not|never|cannot|dont|wont|without|except|unnecessary|unneeded|against|avoid|skip"
     r"|too\s+(?:risky|big|large|late)|rather\s+than|instead\s+of)\b|n['’]t\b",  # noqa: RUF001
@@ -36,7 +38,8 @@ def opinions(text: str, lines: Sequence[Line]) -> dict[str, bool]:
     listed = sections.first_block(sections.answers(text, ["Backports"])["Backports"])
     for item in listed.splitlines():
         found |= {line.branch: not _NO.search(item) for line in _named_in(f"to {item}", lines)}
-    prose = "\n".join(line for line in prose_lines(text) if not line.startswith(("/", "- [ ]")))
+    said = (_COMMAND.sub("", line) for line in prose_lines(text) if not line.startswith("- [ ]"))
+    prose = "\n".join(said)
     for sentence in re.split(r"(?<=[.!?])\s+|\n(?![a-z\d])", prose):
         on_topic = False
         for clause in _CLAUSE.split(sentence) if TOPIC.search(sentence) else ():

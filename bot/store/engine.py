@@ -16,7 +16,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from bot.errors import ServicingError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
-NEEDS_EXTRA = "PostgreSQL needs an optional extra; run: pip install 'servicing-bot[postgres]'"
+NEEDS_EXTRA = "PostgreSQL needs an optional extra; in the checkout, run: pip install '.[postgres]'"
 
 
 def connect(url: str) -> Engine:

@@ -1,4 +1,4 @@
-"""CPU time and SQL statements of each page, with 500 and with 5,000 backports in 20 repositories."""
+"""CPU time and SQL statements of each page, with 500 and 5,000 backports in 20 repositories."""
 
 import sys
 import tempfile

@@ -30,8 +30,8 @@ def command(world, name, *arguments, without=()):
         ("queue = true", ["serve"], (), "queue: needs PostgreSQL"),
         ("", ["worker"], (), "workers need `queue = true`"),
         (f"{NOWHERE}\nqueue = true", ["run", "--once"], (), "could act twice"),
-        (f"{NOWHERE}\nqueue = true", ["worker"], ("procrastinate",), "servicing-bot[postgres]"),
-        (NOWHERE, ["status"], ("psycopg",), "servicing-bot[postgres]"),
+        (f"{NOWHERE}\nqueue = true", ["worker"], ("procrastinate",), "pip install '.[postgres]'"),
+        (NOWHERE, ["status"], ("psycopg",), "pip install '.[postgres]'"),
     ],
 )
 def test_a_setup_that_cannot_work_is_explained(fresh, top, arguments, without, message):

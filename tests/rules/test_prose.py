@@ -27,6 +27,7 @@ HERE = "acme/runtime"
         ("No need to back port to 2019.3.", ""),
         ("A backport to 8.0 is too risky.", ""),
         ("We could backport to 8.0. On reflection, we won't backport it.", ""),
+        ("Try `/backport to 8.0`, or /sudo backport 9.0.\n@other-bot backport 8.0", ""),
         ("Backport these 8 commits, and #9 too.", ""),
         ("Broken since 8.0. Somebody asked about a backport.", ""),
         ("> Backport to 8.0\n\n<!-- Backport to 9.0? -->", ""),

@@ -2,8 +2,8 @@
 
 import smtplib
 import ssl
-from collections.abc import Mapping
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from email.message import EmailMessage
 from email.utils import format_datetime
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -25,18 +25,10 @@ def send(
 
     The same `key` gives the same Message-ID, by which mail systems drop a repeat.
     """
-    server, port = _server(environ)
     message = _message(letter, destination, key)
     try:
-        with closing(_connect(server, port)) as smtp:
-            if server.scheme == "smtp+starttls":
-                smtp.starttls(context=ssl.create_default_context())
-            if server.username:
-                smtp.login(unquote(server.username), unquote(server.password or ""))
-            refused = smtp.send_message(message)
-            with suppress(OSError):  # it is delivered, however the goodbye goes
-                smtp.quit()
-            return list(refused)
+        with logged_in(environ) as smtp:
+            return list(smtp.send_message(message))
     # A server's own words can quote the login, so only its code is passed on.
     except smtplib.SMTPAuthenticationError:
         raise ServicingError("the mail server refused the login; check SMTP_URL") from None
@@ -47,6 +39,19 @@ def send(
     except (OSError, UnicodeError) as error:
         reason = type(error).__name__
         raise ServicingError(f"cannot use the mail server ({reason}); check SMTP_URL") from None
+
+
+@contextmanager
+def logged_in(environ: Mapping[str, str]) -> Iterator[smtplib.SMTP]:
+    server, port = _server(environ)
+    with closing(_connect(server, port)) as smtp:
+        if server.scheme == "smtp+starttls":
+            smtp.starttls(context=ssl.create_default_context())
+        if server.username:
+            smtp.login(unquote(server.username), unquote(server.password or ""))
+        yield smtp
+        with suppress(OSError):  # the work is done, however the goodbye goes
+            smtp.quit()
 
 
 def _message(letter: Letter, destination: Destination, key: str) -> EmailMessage:
