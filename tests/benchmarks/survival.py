@@ -30,6 +30,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--schedules", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--skip", type=int, default=0, help="to share a run between machines")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as directory, ProcessPoolExecutor(args.jobs) as pool:
         run = partial(outcome, make_seed(Path(directory)))
@@ -43,6 +44,7 @@ def main():
         ]
         mixed = range(args.schedules - len(schedules))
         schedules += [random_faults(seed, writes, kills=seed % 10 == 0) for seed in mixed]
+        del schedules[: args.skip]
         kinds, wrong = Counter(), 0
         results = zip(schedules, pool.map(run, schedules), strict=True)
         for done, (faults, (found, _, struck)) in enumerate(results, 1):
