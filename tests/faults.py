@@ -163,7 +163,7 @@ def _mishap(world, fault):
 
 
 def _state(world):
-    """Without what may fairly differ: commit ids, times, and the keys made from them."""
+    """Without what may fairly differ: commit ids, times, keys, and the order in which PRs opened."""
 
     def plain(words):
         return re.sub(
@@ -186,7 +186,8 @@ def _state(world):
             "said": sorted(map(plain, world.said(number))),
         }
 
-    pulls = [described(pull) for pull in world.author.get("pulls", state="all", direction="asc")]
+    listed = sorted(world.author.get("pulls", state="all"), key=lambda pull: pull["head"]["ref"])
+    pulls = [described(pull) for pull in listed]
     return pulls, sorted(branch["name"] for branch in world.author.get("branches"))
 
 
