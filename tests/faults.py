@@ -163,7 +163,7 @@ def _mishap(world, fault):
 
 
 def _state(world):
-    """Without what may fairly differ: commit ids, times, keys, and the order in which PRs opened."""
+    """Without what may fairly differ: commit ids, times, keys, and the order of PRs."""
 
     def plain(words):
         return re.sub(
