@@ -67,7 +67,7 @@ def test_a_year(world):
         day + timedelta(days=n) for day in dice.sample(days, 12) for n in range(dice.randint(2, 9))
     }
     near = {day + timedelta(days=n) for day in deadlines for n in (-7, -4, -1, 0, 1)}
-    lives, passes, expected = {}, [], set()
+    lives, passes = {}, []
 
     def merge_what_is_due(now):
         for pr, life in sorted(lives.items(), key=lambda item: item[1].merges):
@@ -126,5 +126,4 @@ def test_a_year(world):
         assert len(set(told)) == len(told)
         assert set(row["missed"][-1:]) <= set(told) <= set(row["missed"])
         reminders, misses = reminders + len(sent), misses + len(told)
-    print(f"{len(passes)} passes, {len(lives)} backports, {reminders} reminders, {misses} misses")
     assert min(reminders, shipped, misses) >= 5

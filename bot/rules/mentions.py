@@ -7,13 +7,13 @@ from bot.rules.commands import prose_lines
 
 MAX_MENTIONS = 10
 
+_REPO = r"[\w-]{1,39}/[\w.-]{1,100}"  # GitHub's limits, which also keep the search linear
 _REFERENCE = (
-    r"(?:https?://[^\s/]+/(?P<linked>[\w-]+/[\w.-]+)/(?:pull|issues)/|(?P<named>[\w-]+/[\w.-]+)?#)"
+    rf"(?:https?://[^\s/]+/(?P<linked>{_REPO})/(?:pull|issues)/|(?P<named>{_REPO})?#)"
     r"(?P<number>[1-9]\d{0,8})\b"
 )
-_COMMIT = (
-    r"(?:https?://[^\s/]+/[\w-]+/[\w.-]+/commit/|[\w-]+/[\w.-]+@)?(?P<commit>[0-9a-f]{7,40})\b"
-)
+_COMMIT = rf"(?:https?://[^\s/]+/{_REPO}/commit/|{_REPO}@)?(?P<commit>[0-9a-f]{{7,40}})\b"
+
 _CULPRIT = re.compile(
     r"(?P<denied>(?:\bnot|n't|\bnever)\s+(?:\w+\s+)?)?"
     r"\b(?:(?:start(?:ed|s)|began)(?:\s+\w+ing)?\s+(?:with|in|after|at)"
@@ -58,11 +58,13 @@ def companions(body: str, repo: str) -> list[Reference]:
 def follow_ups(body: str, repo: str) -> list[Reference]:
     """`Follow-up: #12` names one, whereas `Follow-up to #12` says that this is one."""
     return _on_lines(
-        r"(?:follow[- ]?up|proper fix)(?:\s+(?:is|in))*\W*(?=#|https?:|[\w-]+/)", body, repo
+        r"(?:follow[- ]?up|proper fix)(?:\s+(?:is|in))*\W*(?=#|https?:|[\w-]{1,39}/)", body, repo
     )
 
 
 def _on_lines(start: str, body: str, repo: str) -> list[Reference]:
+    if not re.search(start, body, re.I):
+        return []
     lines = (line for line in prose_lines(body) if re.match(rf"[-*_\s]*{start}", line, re.I))
     return references("\n".join(lines), repo)
 

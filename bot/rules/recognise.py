@@ -86,7 +86,7 @@ def cited(pull: Pull, repo: str) -> Citation:
     # Some tools add their own claim after the copied description, or list links.
     automatic = re.findall(r"automat(?:ic|ed) (?:backport|cherry-pick) of [^\n]*", pull.body)[-1:]
     listed = (
-        re.findall(r"(?m)^[-*] \[.*\]\((\S+/pull/\d+)\)$", prose)
+        re.findall(r"(?m)^[-*] \[.{1,400}\]\((\S{1,300}/pull/\d+)\)$", prose)
         if "will backport" in prose
         else []
     )
