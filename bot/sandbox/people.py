@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 import requests
 
-from bot.sandbox.clock import Clock, now_utc, stamp
+from bot.clock import Clock, system_clock
+from bot.sandbox.clock import stamp
 from bot.sandbox.gitstore import Signature, git, text
 from bot.sandbox.model import noreply
 
@@ -22,7 +23,7 @@ mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) 
 
 class Person:
     def __init__(
-        self, url: str, login: str, repo: str, workdir: Path, clock: Clock = now_utc
+        self, url: str, login: str, repo: str, workdir: Path, clock: Clock = system_clock
     ) -> None:
         self.url, self.login, self.repo = url, login, repo
         self._workdir, self._clock = workdir, clock

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bot.sandbox.clock import Clock
+from bot.clock import Clock
 
 LIMIT = 5000
 

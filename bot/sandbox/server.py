@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from bot.clock import Clock, system_clock
 from bot.errors import ServicingError
-from bot.sandbox.clock import Clock, now_utc
 from bot.sandbox.gateway import Gateway
 from bot.sandbox.gitstore import GitStore
 from bot.sandbox.listener import listen
@@ -16,7 +16,7 @@ from bot.sandbox.quota import Quota
 
 
 class Sandbox:
-    def __init__(self, directory: Path, clock: Clock = now_utc) -> None:
+    def __init__(self, directory: Path, clock: Clock = system_clock) -> None:
         self._directory = directory.resolve()
         self._hub = Hub(clock, Quota(clock))
         self._gateway = Gateway(self._hub)
