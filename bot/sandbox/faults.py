@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 
 from pydantic import BaseModel, Field, field_validator
 
-from bot.sandbox.messages import APP_REFUSED, Refusal, Request, Response, reply
+from bot.sandbox.messages import APP_REFUSED, NO_ANSWER, Refusal, Request, Response, reply
 from bot.sandbox.quota import LIMIT
 
 REFUSALS = {
@@ -16,6 +16,7 @@ REFUSALS = {
     "unauthorized": (401, "Bad credentials"),
     "forbidden": (403, APP_REFUSED),
 }
+SILENT = ("drop", "hang")
 
 
 class Fault(BaseModel, extra="forbid"):
@@ -24,13 +25,13 @@ class Fault(BaseModel, extra="forbid"):
     fault: str
     times: int = Field(default=1, ge=0)
     skip: int = Field(default=0, ge=0)  # matching requests to let through first
-    wait: int = Field(default=1, ge=0)  # the seconds that a rate limit asks for
+    wait: int = Field(default=1, ge=0)  # the seconds that a rate limit asks for, or a hang lasts
 
     @field_validator("fault")
     @classmethod
     def known(cls, name: str) -> str:
-        if name not in REFUSALS:
-            raise ValueError(f"choose from {', '.join(REFUSALS)}")
+        if name not in (*REFUSALS, *SILENT):
+            raise ValueError(f"choose from {', '.join([*REFUSALS, *SILENT])}")
         return name
 
     def matches(self, request: Request) -> bool:
@@ -39,7 +40,12 @@ class Fault(BaseModel, extra="forbid"):
 
     @property
     def after_the_fact(self) -> bool:
-        return self.fault in ("lose-response", "timeout")
+        return self.fault in ("lose-response", "timeout", *SILENT)
+
+    def silence(self) -> Response | None:
+        if self.fault not in SILENT:
+            return None
+        return Response(NO_ANSWER, silence=self.wait if self.fault == "hang" else 0)
 
     def refusal(self) -> Refusal:
         return Refusal(*REFUSALS[self.fault])

@@ -73,7 +73,7 @@ class Gateway:
             return githttp.answer(self.hub, self.lock, request)
         if fault.after_the_fact:
             githttp.answer(self.hub, self.lock, request)
-        return githttp.refuse(fault.refusal())
+        return fault.silence() or githttp.refuse(fault.refusal())
 
     def api(self, request: Request, graphql: bool) -> Response:
         fault = faults.take(self.faults, request)
@@ -88,7 +88,8 @@ class Gateway:
         except Exception as error:
             response = crashed(request, error)
         if fault:
-            response = fault.response(int(self.hub.clock().timestamp()), graphql)
+            now = int(self.hub.clock().timestamp())
+            response = fault.silence() or fault.response(now, graphql)
         if request.method == "GET" and response.status == 200:
             response = conditional(request, response)
 

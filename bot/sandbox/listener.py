@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl
 
 from bot.errors import ServicingError
-from bot.sandbox.messages import Request, Response
+from bot.sandbox.messages import NO_ANSWER, Request, Response
 
 HOST = "127.0.0.1"
 
@@ -21,12 +21,13 @@ class Server(socketserver.ThreadingTCPServer):
     def __init__(self, port: int, prefix: str, answer: Callable[[Request], Response]) -> None:
         self.prefix, self.answer = prefix, answer
         self.connections: list[socket.socket] = []
+        self.stopping = threading.Event()
         super().__init__((HOST, port), Handler)
 
-    def run(self, stopping: threading.Event) -> None:
+    def run(self) -> None:
         while True:
             connection, address = self.get_request()
-            if stopping.is_set():
+            if self.stopping.is_set():
                 connection.close()
                 return
             self.connections = [c for c in self.connections if c.fileno() != -1] + [connection]
@@ -63,6 +64,10 @@ class Handler(BaseHTTPRequestHandler):
             api=origin + self.server.prefix,
         )
         response = self.server.answer(request)
+        if response.status == NO_ANSWER:
+            self.server.stopping.wait(response.silence)
+            self.close_connection = True
+            return
         self.send_response_only(response.status)
         for name, value in response.headers.items():
             self.send_header(name, value)
@@ -91,13 +96,12 @@ def listen(port: int, prefix: str, answer: Callable[[Request], Response]) -> Ite
     except OSError as error:
         raise ServicingError(f"cannot listen on port {port}: {error.strerror}") from None
     port = server.server_address[1]
-    stopping = threading.Event()
-    thread = threading.Thread(target=server.run, args=[stopping], daemon=True)
+    thread = threading.Thread(target=server.run, daemon=True)
     with server:
         thread.start()
         try:
             yield f"http://{HOST}:{port}{prefix}"
         finally:
-            stopping.set()
+            server.stopping.set()
             socket.create_connection((HOST, port)).close()  # wakes the thread from accept()
             thread.join()

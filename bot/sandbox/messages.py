@@ -8,6 +8,7 @@ Json = dict[str, Any]
 T = TypeVar("T")
 
 APP_REFUSED = "Resource not accessible by integration"
+NO_ANSWER = 0  # in place of a status
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Response:
     status: int
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
+    silence: int = 0  # with NO_ANSWER, the real seconds before the connection closes
 
 
 def reply(data: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:

@@ -85,9 +85,13 @@ def test_an_app_needs_a_permission_to_push_workflows(site):
     assert site.app().commit("plain", workflow, "Workflow") == app.get("commits/plain")["sha"]
 
 
-def test_a_push_can_lose_its_response(site):
-    site.spoil("lose-response", "*/git-receive-pack")
-    with pytest.raises(ServicingError, match="502"):
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [("lose-response", "502"), ("drop", "Empty reply"), ("hang", "Empty reply")],
+)
+def test_a_push_can_lose_its_response(site, fault, complaint):
+    site.spoil(fault, "*/git-receive-pack", times=2)
+    with pytest.raises(ServicingError, match=complaint):
         site.author.commit("fix", {"a": "b"}, "Lost")
     assert site.author.get("commits/fix")["commit"]["message"] == "Lost"
 

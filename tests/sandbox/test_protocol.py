@@ -1,5 +1,7 @@
 """What holds for every request: paging, ETags, strictness, identity, redirects and faults."""
 
+import time
+
 import pytest
 import requests
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -188,6 +190,26 @@ def test_a_fault_spoils_one_write(site, fault, status, happened):
     assert site.admin.get("/_sandbox/requests")[-1] == entry
     site.author.comment(1, "y")
     assert len(site.author.get(COMMENTS)) == 1 + happened
+
+
+def test_a_dropped_write_happens_without_an_answer(site):
+    site.open_pr()
+    site.spoil("drop", COMMENTS)
+    with pytest.raises(requests.ConnectionError):
+        site.author.comment(1, "x")
+    assert site.admin.get("/_sandbox/requests")[-1]["status"] == 0
+    assert len(site.author.get(COMMENTS)) == 1
+
+
+def test_a_hanging_write_holds_up_neither_others_nor_the_end(site, http):
+    site.open_pr()
+    site.spoil("hang", COMMENTS, wait=60)
+    started = time.monotonic()
+    with site.box.serve() as url:
+        with pytest.raises(requests.ReadTimeout):
+            http.post(url + COMMENTS, json={"body": "x"}, headers=AUTHOR, timeout=0.5)
+        assert len(site.author.get(COMMENTS)) == 1
+    assert time.monotonic() - started < 30
 
 
 def test_a_fault_can_match_a_glob_and_wait_its_turn(site):
