@@ -4,7 +4,7 @@ import gzip
 import re
 from contextlib import AbstractContextManager
 
-from bot.sandbox import auth, lifecycle, protection
+from bot.sandbox import auth, forks, lifecycle, protection, workflows
 from bot.sandbox.gitstore import ZERO, git, text
 from bot.sandbox.messages import Refusal, Request, Response
 from bot.sandbox.model import Hub, Repo, User
@@ -61,7 +61,7 @@ def admit(repo: Repo | None, user: User | None, service: str) -> Repo:
         raise Refusal(401, "Authentication is required.")
     if repo is None:
         raise Refusal(404, "Repository not found.")
-    if not user.has("write"):
+    if not (repo.grants(user, "write") or forks.lent_refs(repo, user)):
         raise Refusal(403, f"Permission to {repo.full_name}.git denied to {user.login}.")
     if repo.archived:
         raise Refusal(403, "This repository was archived so it is read-only.")
@@ -105,9 +105,10 @@ def vet(repo: Repo, user: User, body: bytes) -> bytes | None:
         for line in lines
         if (match := re.match(r"([0-9a-f]{40}) ([0-9a-f]{40}) (refs/[^\0\s]+)", line))
     ]
-    guard_workflows = user.app is not None and not user.app.workflows
+    is_writer = repo.grants(user, "write")
     protected = {f"refs/heads/{branch}" for branch in repo.protections}
-    if not guard_workflows and not any(ref in protected for _, _, ref in commands):
+    touches_protected = any(ref in protected for _, _, ref in commands)
+    if is_writer and not touches_protected and not workflows.is_guarded(user):
         return None
     if pack:
         repo.git.run("unpack-objects", "-q", stdin=pack)
@@ -115,14 +116,13 @@ def vet(repo: Repo, user: User, body: bytes) -> bytes | None:
     notes, reasons = "", {}
     for old, new, ref in commands:
         branch = ref.removeprefix("refs/heads/")
-        if obstacle := protection.push_obstacle(repo, user, branch, old, new):
+        if not is_writer and (new == ZERO or ref not in forks.lent_refs(repo, user)):
+            reasons[ref] = "permission denied"
+        elif obstacle := protection.push_obstacle(repo, user, branch, old, new):
             notes += f"error: GH006: Protected branch update failed for {ref}.\n{obstacle}\n"
             reasons[ref] = "protected branch hook declined"
-        elif guard_workflows and new != ZERO and (path := changed_workflow(repo, new)):
-            reasons[ref] = (
-                f"refusing to allow a GitHub App to create or update workflow `{path}` "
-                "without `workflows` permission"
-            )
+        elif obstacle := workflows.obstacle(repo, user, ref, new):
+            reasons[ref] = obstacle
     if not reasons:
         return None
     verdicts = [f"ng {ref} {reasons.get(ref, 'failed')}\n" for _, _, ref in commands]
@@ -130,9 +130,3 @@ def vet(repo: Repo, user: User, body: bytes) -> bytes | None:
     if not any("side-band" in line for line in lines):
         return report
     return packet(b"\2" + notes.encode()) + packet(b"\1" + report) + FLUSH
-
-
-def changed_workflow(repo: Repo, sha: str) -> str:
-    """A workflow file that the new commits under `sha` touch, or nothing."""
-    log = ("log", "--format=", "--name-only", "--no-renames", sha, "--not", "--branches")
-    return text(repo.git.run(*log, "--", ".github/workflows/")).strip().partition("\n")[0]

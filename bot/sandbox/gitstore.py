@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -85,8 +86,10 @@ def text(data: bytes) -> str:
 
 
 class GitStore:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, directory: Path, name: str) -> None:
+        # A new folder each time, so that nothing an earlier run left is reused or lost.
+        directory.mkdir(parents=True, exist_ok=True)
+        self.path = path = Path(tempfile.mkdtemp(".git", f"{name}-", directory))
         self.refs: dict[str, str] = {}
         self.peeled: dict[str, str] = {}  # annotated tag objects, to what they tag
         for folder in ("objects/info", "refs"):
@@ -126,6 +129,17 @@ class GitStore:
         branches = self.names("heads")
         choices = (head.removeprefix("refs/heads/"), "main", "master", *branches)
         self.set_head(next((name for name in choices if name in branches), "main"))
+
+    def fork(self, name: str, default_branch_only: bool) -> "GitStore":
+        """As on GitHub, a fork has its own refs but shares every object with its original."""
+        fork = GitStore(self.path.parent, name)
+        fork.borrow(self.path)
+        shutil.rmtree(fork.path / "objects")
+        (fork.path / "objects").symlink_to((self.path / "objects").resolve())
+        if default_branch_only:
+            for ref in fork.refs.keys() - {f"refs/heads/{self.default_branch}"}:
+                fork.set_ref(ref, ZERO)
+        return fork
 
     def set_head(self, branch: str) -> None:
         self.default_branch = branch

@@ -39,13 +39,13 @@ def refuse(message: str) -> Refusal:
     return invalid("PullRequest", "custom", message=message)
 
 
-def check_branches(repo: Repo, head: str, base: str) -> tuple[str, str]:
+def check_branches(repo: Repo, head_repo: Repo, head: str, base: str) -> tuple[str, str]:
     """The tips of two branches, if a pull request can be open between them."""
-    head_sha, base_sha = repo.git.branch(head), repo.git.branch(base)
+    head_sha, base_sha = head_repo.git.branch(head), repo.git.branch(base)
     if base_sha is None or head_sha is None:
         raise invalid("PullRequest", "invalid", field="head" if base_sha else "base")
-    if any((pull.head, pull.base) == (head, base) for pull in repo.pulls("open")):
-        raise refuse(f"A pull request already exists for {repo.owner.login}:{head}.")
+    if any(pull.comes_from(head_repo, head) and pull.base == base for pull in repo.pulls("open")):
+        raise refuse(f"A pull request already exists for {head_repo.owner.login}:{head}.")
     fork_point = repo.git.merge_base(base_sha, head_sha)
     if fork_point is None:
         raise refuse(f"The {head} branch has no history in common with {base}")
@@ -55,9 +55,9 @@ def check_branches(repo: Repo, head: str, base: str) -> tuple[str, str]:
 
 
 def open_pull(
-    repo: Repo, user: User, head: str, base: str, title: str, body: str | None, draft: bool
+    repo: Repo, user: User, head_repo: Repo, head: str, base: str, title: str, body: str | None
 ) -> Pull:
-    head_sha, base_sha = check_branches(repo, head, base)
+    head_sha, base_sha = check_branches(repo, head_repo, head, base)
     pull = Pull(
         id=repo.hub.new_id("issue"),
         repo=repo,
@@ -67,12 +67,13 @@ def open_pull(
         body=body or None,
         created_at=repo.hub.now(),
         updated_at=repo.hub.now(),
+        head_repo=head_repo,
+        head_owner=head_repo.owner,
         head=head,
         head_sha=head_sha,
         base=base,
         base_sha=base_sha,
         base_tip=base_sha,
-        draft=draft,
     )
     set_tips(pull, head_sha, base_sha)
     repo.issues[pull.number] = pull
@@ -87,26 +88,31 @@ def set_tips(pull: Pull, head_sha: str, base_sha: str) -> None:
 def retarget(pull: Pull, actor: User, base: str) -> None:
     if base == pull.base:
         return
-    if pull.state == "closed":
+    if pull.state == "closed" or pull.head_repo is None:
         raise refuse("Cannot change the base branch of a closed pull request.")
-    set_tips(pull, *check_branches(pull.repo, pull.head, base))
+    set_tips(pull, *check_branches(pull.repo, pull.head_repo, pull.head, base))
     tracker.record(pull, "base_ref_changed", actor, previous=pull.base, current=base)
     pull.base = base
 
 
 def set_state(issue: Issue, actor: User, state: str) -> None:
     if isinstance(issue, Pull) and (issue.state, state) == ("closed", "open"):
-        git, tip = issue.repo.git, issue.repo.git.branch(issue.head)
-        if issue.merged_at:
-            raise refuse("state cannot be changed. The pull request has been merged.")
-        if tip is None:
-            raise refuse(f"state cannot be changed. The {issue.head} branch has been deleted.")
-        if not git.is_ancestor(issue.head_sha, tip):
-            raise refuse(
-                f"state cannot be changed. The {issue.head} branch was force-pushed or recreated."
-            )
-        set_tips(issue, *check_branches(issue.repo, issue.head, issue.base))
+        set_tips(issue, *tips_to_reopen(issue))
     tracker.set_state(issue, actor, state)
+
+
+def tips_to_reopen(pull: Pull) -> tuple[str, str]:
+    if pull.merged_at:
+        reason = "The pull request has been merged"
+    elif pull.head_repo is None:
+        reason = "The repository that submitted this pull request has been deleted"
+    elif (tip := pull.head_repo.git.branch(pull.head)) is None:
+        reason = f"The {pull.head} branch has been deleted"
+    elif not pull.repo.git.is_ancestor(pull.head_sha, tip):
+        reason = f"The {pull.head} branch was force-pushed or recreated"
+    else:
+        return check_branches(pull.repo, pull.head_repo, pull.head, pull.base)
+    raise refuse(f"state cannot be changed. {reason}.")
 
 
 def mark_merged(pull: Pull, actor: User, commit: str, landed: list[Commit]) -> None:
@@ -140,10 +146,11 @@ def ref_moved(
         return
     if repo.git.branch(repo.git.default_branch) is None:
         repo.git.set_head(branch)  # The first branch of an empty repository becomes its default.
-    for pull in repo.pulls("open"):
+    for pull in repo.outgoing():
         if pull.head == branch:
             head_moved(pull, actor, new, forced=kind == "force_push")
-        elif pull.base == branch:
+    for pull in repo.pulls("open"):
+        if pull.base == branch:
             if any(commit.sha == pull.head_sha for commit in repo.git.between(old, new)):
                 mark_merged(pull, actor, new, commits(pull))
             else:
@@ -171,13 +178,16 @@ def head_moved(pull: Pull, actor: User, sha: str, forced: bool) -> None:
 
 
 def branch_deleted(repo: Repo, actor: User, branch: str) -> None:
-    heirs = [pull.base for pull in repo.pulls() if pull.head == branch and pull.merged_at]
+    heirs = [pull.base for pull in repo.pulls() if pull.comes_from(repo, branch) and pull.merged_at]
     heir_tip = repo.git.branch(heirs[-1]) if heirs else None
+    for pull in repo.outgoing():
+        if pull.head == branch:
+            tracker.set_state(pull, actor, "closed")
+            tracker.record(pull, "head_ref_deleted", actor)
     for pull in repo.pulls("open"):
         if pull.base == branch and heir_tip:
             pull.base, pull.base_sha, pull.base_tip = heirs[-1], heir_tip, heir_tip
             tracker.record(pull, "automatic_base_change_succeeded", actor)
-        elif branch in (pull.head, pull.base):
+        elif pull.base == branch:
             tracker.set_state(pull, actor, "closed")
-            side = "head" if pull.head == branch else "base"
-            tracker.record(pull, f"{side}_ref_deleted", actor)
+            tracker.record(pull, "base_ref_deleted", actor)

@@ -60,15 +60,15 @@ def merge(pull: Pull, actor: User, method: str, title: str | None, message: str 
             subject, body = f"{pull.title} (#{pull.number})", squash_body(pull)
         else:
             parents, author = [pull.base_tip, pull.head_sha], actor
-            subject = f"Merge pull request #{pull.number} from {repo.owner.login}/{pull.head}"
+            subject = f"Merge pull request #{pull.number} from {pull.head_owner.login}/{pull.head}"
             body = pull.title
         text = f"{title or subject}\n\n{body if message is None else message}"
         sha = git.write_commit(tree, parents, text, author.signature(now), github(now))
 
     lifecycle.mark_merged(pull, actor, sha, git.between(pull.base_tip, sha))
     lifecycle.move_ref(repo, actor, f"refs/heads/{pull.base}", sha, "pr_merge")
-    kept = {git.default_branch, *repo.protections, *(other.head for other in repo.pulls("open"))}
-    if repo.delete_branch_on_merge and pull.head not in kept:
+    kept = {git.default_branch, *repo.protections, *(other.head for other in repo.outgoing())}
+    if repo.delete_branch_on_merge and not pull.from_fork and pull.head not in kept:
         lifecycle.move_ref(repo, actor, f"refs/heads/{pull.head}", ZERO)
     return sha
 
@@ -106,8 +106,8 @@ def rebase(pull: Pull) -> str:
 
 
 def update_branch(pull: Pull, actor: User) -> None:
-    git, now = pull.repo.git, pull.repo.hub.now()
-    if pull.state == "closed" or git.is_ancestor(pull.base_tip, pull.head_sha):
+    git, now, repo = pull.repo.git, pull.repo.hub.now(), pull.head_repo
+    if repo is None or pull.state == "closed" or git.is_ancestor(pull.base_tip, pull.head_sha):
         raise Refusal(422, "There are no new commits on the base branch.")
     tree = git.merge_tree(pull.head_sha, pull.base_tip)
     if tree is None:
@@ -115,6 +115,6 @@ def update_branch(pull: Pull, actor: User) -> None:
     message = f"Merge branch '{pull.base}' into {pull.head}"
     parents = [pull.head_sha, pull.base_tip]
     sha = git.write_commit(tree, parents, message, actor.signature(now), github(now))
-    if obstacle := protection.push_obstacle(pull.repo, actor, pull.head, pull.head_sha, sha):
+    if obstacle := protection.push_obstacle(repo, actor, pull.head, pull.head_sha, sha):
         raise Refusal(422, obstacle)
-    lifecycle.move_ref(pull.repo, actor, f"refs/heads/{pull.head}", sha)
+    lifecycle.move_ref(repo, actor, f"refs/heads/{pull.head}", sha)

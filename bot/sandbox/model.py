@@ -19,6 +19,10 @@ def node_id(kind: str, key: int | str) -> str:
     return f"{kind}_{key}"
 
 
+def at_least(held: str | None, role: str) -> bool:
+    return held is not None and ROLES.index(held) >= ROLES.index(role)
+
+
 @dataclass
 class App:
     id: int
@@ -42,16 +46,9 @@ class User:
     login: str
     kind: str  # User, Bot or Organization
     created_at: str
-    role: str | None = None
+    role: str | None = None  # on every repository but forks; `Repo.role_of` has the last word
     app: App | None = None
     deleted: bool = False
-
-    def has(self, role: str) -> bool:
-        return self.role is not None and ROLES.index(self.role) >= ROLES.index(role)
-
-    @property
-    def sees_protection(self) -> bool:
-        return self.app.administration if self.app else self.has("admin")
 
     def signature(self, date: str) -> Signature:
         return Signature(self.login, noreply(self.login), date)
@@ -172,12 +169,15 @@ class Issue:
 
 @dataclass(eq=False, kw_only=True)
 class Pull(Issue):
+    head_repo: Repo | None  # None once a fork is deleted
+    head_owner: User
     head: str
     head_sha: str
     base: str
     base_sha: str  # as reported: it moves with the head, not with the base branch
     base_tip: str  # as compared: it follows the base branch until the pull request closes
-    draft: bool
+    draft: bool = False
+    maintainer_can_modify: bool = False
     merged_at: str | None = None
     merged_by: User | None = None
     merge_commit: str | None = None
@@ -186,6 +186,17 @@ class Pull(Issue):
     test_merge: str | None = None
     reviews: list[Review] = field(default_factory=list)
     reviewers: list[User] = field(default_factory=list)
+
+    @property
+    def from_fork(self) -> bool:
+        return self.head_repo is not self.repo
+
+    @property
+    def open_to_maintainers(self) -> bool:
+        return self.maintainer_can_modify and self.state == "open"
+
+    def comes_from(self, repo: Repo, branch: str) -> bool:
+        return self.head_repo is repo and self.head == branch
 
 
 @dataclass
@@ -244,6 +255,9 @@ class Repo:
     git: GitStore
     private: bool
     created_at: str
+    parent: Repo | None = None
+    network: list[Repo] = field(default_factory=list)  # one list for an original and its forks
+    shut_out: set[User] = field(default_factory=set)
     pushed_at: str | None = None
     archived: bool = False
     delete_branch_on_merge: bool = False
@@ -265,8 +279,34 @@ class Repo:
         pulls = (issue for issue in self.issues.values() if isinstance(issue, Pull))
         return [pull for pull in pulls if state in ("all", pull.state)]
 
+    def outgoing(self) -> list[Pull]:
+        """The open pull requests from this repository, to itself or to another."""
+        pulls = (pull for repo in self.network for pull in repo.pulls("open"))
+        return [pull for pull in pulls if pull.head_repo is self]
+
+    def relative(self, owner: str) -> Repo | None:
+        """The repository that `owner:branch` means: this one, its original or a fork."""
+        repos = (self, *self.network)
+        return next((repo for repo in repos if repo.owner.login.lower() == owner.lower()), None)
+
+    def role_of(self, user: User | None) -> str | None:
+        if user is None or user in self.shut_out:
+            return None
+        if user is self.owner:
+            return "admin"
+        # Only a private fork inherits its original's people, and no App is installed on a fork.
+        return None if self.parent and (user.app or not self.private) else user.role
+
+    def grants(self, user: User | None, role: str) -> bool:
+        return at_least(self.role_of(user), role)
+
     def visible_to(self, user: User | None) -> bool:
-        return not self.private or (user is not None and user.has("read"))
+        return self.grants(user, "read") or not (self.private or user in self.shut_out)
+
+    def shows_protection_to(self, user: User) -> bool:
+        if user.app:
+            return user.app.administration and self.grants(user, "read")
+        return self.grants(user, "admin")
 
 
 @dataclass
@@ -294,6 +334,17 @@ class Hub:
 
     def user(self, login: str) -> User | None:
         return self.users.get(login.lower())
+
+    def add_repo(self, owner: User, name: str, git: GitStore, private: bool) -> Repo:
+        repo = Repo(self, self.new_id("repo"), owner, name, git, private, self.now())
+        repo.network.append(repo)
+        self.repos[repo.id] = self.names[repo.full_name.lower()] = repo
+        return repo
+
+    def is_taken(self, full_name: str) -> bool:
+        """A former name is free again."""
+        holder = self.names.get(full_name.lower())
+        return holder is not None and holder.full_name.lower() == full_name.lower()
 
     def repo(self, full_name: str, viewer: User | None) -> Repo | None:
         repo = self.names.get(full_name.lower())

@@ -71,7 +71,16 @@ class Person:
     def delete_branch(self, name: str) -> None:
         self._call("DELETE", f"git/refs/heads/{quote(name)}")
 
+    def fork(self) -> "Person":
+        """Fork the repository, and give the same person at work in the fork."""
+        name = self._call("POST", "forks")["full_name"]
+        return Person(self.url, self.login, name, self._workdir, self._clock)
+
+    def delete_repo(self) -> None:
+        self._call("DELETE", "")
+
     def open_pr(self, head: str, base: str, title: str, body: str = "", draft: bool = False) -> int:
+        """`head` is a branch here, or `owner:branch` in a fork."""
         fields = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
         return int(self._call("POST", "pulls", fields)["number"])
 

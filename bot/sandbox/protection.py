@@ -34,7 +34,7 @@ def opinions(pull: Pull, writers_only: bool) -> list[Review]:
     return [
         review
         for user, review in last.items()
-        if review.state != "DISMISSED" and (user.has("write") or not writers_only)
+        if review.state != "DISMISSED" and (pull.repo.grants(user, "write") or not writers_only)
     ]
 
 
@@ -50,7 +50,7 @@ def review_decision(pull: Pull) -> str | None:
 
 def binding_rule(repo: Repo, branch: str, user: User) -> Protection | None:
     rule = repo.protections.get(branch)
-    return rule if rule and (rule.enforce_admins or not user.has("admin")) else None
+    return rule if rule and (rule.enforce_admins or not repo.grants(user, "admin")) else None
 
 
 def unmet_check(repo: Repo, rule: Protection, sha: str) -> str | None:

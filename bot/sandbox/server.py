@@ -1,7 +1,6 @@
 """Setting a sandbox up and serving it. Everything else happens over HTTP."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from bot.errors import ServicingError
 from bot.sandbox.gateway import Gateway
 from bot.sandbox.gitstore import GitStore
 from bot.sandbox.listener import listen
-from bot.sandbox.model import ROLES, App, Hub, Repo, User
+from bot.sandbox.model import ROLES, App, Hub, User
 from bot.sandbox.quota import Quota
 
 
@@ -22,7 +21,7 @@ class Sandbox:
         self._gateway = Gateway(self._hub)
 
     def add_user(self, login: str, role: str | None) -> None:
-        """Give an account a role on every repository, or with None no access."""
+        """Give an account a role on every repository but forks, or with None no access."""
         if not re.fullmatch(r"[\w-]+(\[bot\])?", login, re.ASCII):
             raise ServicingError(f"{login!r} is not a login; use letters, digits and hyphens")
         if role is not None and role not in ROLES:
@@ -42,17 +41,20 @@ class Sandbox:
         """Add an empty repository, or one that borrows the objects of `git_dir`."""
         owner, short = split(name, "OWNER/NAME")
         with self._changing():
-            hub = self._hub
-            if any(repo.full_name.lower() == name.lower() for repo in hub.repos.values()):
+            if self._hub.is_taken(name):
                 raise ServicingError(f"the sandbox already has a repository {name}")
-            # A new folder each time, so that nothing an earlier run left is reused or lost.
-            self._directory.mkdir(parents=True, exist_ok=True)
-            git = GitStore(Path(tempfile.mkdtemp(".git", f"{short}-", self._directory)))
+            git = GitStore(self._directory, short)
             if git_dir is not None:
                 git.borrow(git_dir)
-            account = self._account(owner, "Organization")
-            repo = Repo(hub, hub.new_id("repo"), account, short, git, private, hub.now())
-            hub.repos[repo.id] = hub.names[name.lower()] = repo
+            self._hub.add_repo(self._account(owner, "Organization"), short, git, private)
+
+    def set_access(self, name: str, login: str, allowed: bool) -> None:
+        """Hide a repository, even a public one, from one account, or give it back."""
+        with self._changing():
+            repo, user = self._hub.names.get(name.lower()), self._hub.user(login)
+            if repo is None or user is None:
+                raise ServicingError(f"the sandbox has no {login if repo else name}")
+            (repo.shut_out.discard if allowed else repo.shut_out.add)(user)
 
     def add_team(self, name: str, members: list[str]) -> None:
         organization, _ = split(name, "ORG/TEAM")
@@ -68,7 +70,7 @@ class Sandbox:
         workflows: bool = True,
         administration: bool = False,
     ) -> None:
-        """Install an App on every repository. It acts as `slug[bot]`, with write access.
+        """Install an App on every repository but forks. It acts as `slug[bot]`, and can write.
 
         `workflows` lets it push workflow files, and `administration` read branch protection.
         """

@@ -60,7 +60,7 @@ def assignable(issue: Issue, login: str) -> User | None:
     if user is None or user.kind != "User":
         return None
     took_part = user is issue.user or any(comment.user is user for comment in issue.comments)
-    return user if user.has("read") or took_part else None
+    return user if issue.repo.grants(user, "read") or took_part else None
 
 
 def set_assignees(issue: Issue, actor: User, users: Iterable[User]) -> None:

@@ -85,6 +85,17 @@ def test_an_app_needs_a_permission_to_push_workflows(site):
     assert site.app().commit("plain", workflow, "Workflow") == app.get("commits/plain")["sha"]
 
 
+def test_a_workflow_that_another_branch_has_needs_no_permission(site):
+    path = ".github/workflows/ci.yml"
+    site.author.commit("main", {path: "on: push\n"}, "Add CI")
+    app = site.app(workflows=False)
+    sha = app.commit("backport", {path: "on: push\n"}, "The same file", start="release")
+    assert app.get("commits/backport")["sha"] == sha
+    for files in ({path: "on: fork\n"}, {path: None}, {".github/workflows/b.yml": "on: push\n"}):
+        with pytest.raises(ServicingError, match="without `workflows` permission"):
+            app.commit("backport", files, "Not the same")
+
+
 @pytest.mark.parametrize(
     ("fault", "complaint"),
     [("lose-response", "502"), ("drop", "Empty reply"), ("hang", "Empty reply")],

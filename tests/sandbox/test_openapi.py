@@ -133,5 +133,7 @@ def test_every_route_answers_as_described(spec, site):
         call("GET", path)
     call("DELETE", comment)
     call("DELETE", "labels/bug")
+    call("POST", "forks")
+    call("DELETE", "")
 
     assert visited == {(route.method, route.template) for route in routing.ROUTES}

@@ -107,6 +107,20 @@ def test_a_private_repository_is_not_found_by_strangers(site):
     assert answer["errors"][0]["type"] == "NOT_FOUND"
 
 
+def test_one_account_can_lose_one_repository_and_get_it_back(site):
+    query = '{ repository(owner: "acme", name: "runtime") { id } }'
+    site.box.add_repo("acme/other")
+    site.author.git("fetch")
+    site.box.set_access("acme/runtime", "author", False)
+    assert site.author.request("GET", "pulls").status_code == 404
+    assert site.graphql(query)["errors"][0]["type"] == "NOT_FOUND"
+    with pytest.raises(ServicingError, match="Repository not found"):
+        site.author.git("fetch")
+    assert site.rm.request("GET", "").ok and site.author.request("GET", "/repos/acme/other").ok
+    site.box.set_access("acme/runtime", "author", True)
+    assert site.author.commit("fix", {"a": "b"}, "Back") == site.author.get("commits/fix")["sha"]
+
+
 def test_permission_folds_roles_and_needs_push_access(site):
     def permission(login):
         data = site.author.get(f"collaborators/{login}/permission")

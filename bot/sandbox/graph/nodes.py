@@ -82,7 +82,8 @@ class Nodes:
         if pull is None:
             message = f"Could not resolve to a node with the global id of '{wanted}'"
             raise failure("NOT_FOUND", message)
-        if pull.repo.archived or not (self.viewer.has("write") or self.viewer is pull.user):
+        may_change = pull.repo.grants(self.viewer, "write") or self.viewer is pull.user
+        if pull.repo.archived or not may_change:
             raise failure("FORBIDDEN", f"{self.viewer.login} may not change this pull request.")
         if pull.state == "closed":
             raise failure("UNPROCESSABLE", "The pull request is closed.")
@@ -108,6 +109,7 @@ class Nodes:
             "nameWithOwner": repo.full_name,
             "url": f"{self.origin}/{repo.full_name}",
             "isArchived": repo.archived,
+            "isFork": repo.parent is not None,
             "isPrivate": repo.private,
             "defaultBranchRef": lambda _: self.ref(repo, repo.git.default_branch),
             "issue": finder("an Issue", Issue),
@@ -153,8 +155,10 @@ class Nodes:
             "baseRefOid": pull.base_sha,
             "headRefName": pull.head,
             "headRefOid": pull.head_sha,
-            "headRepository": lambda _: self.repository(repo),
-            "isCrossRepository": False,
+            "headRepository": lambda _: pull.head_repo and self.repository(pull.head_repo),
+            "headRepositoryOwner": actor(pull.head_owner),
+            "isCrossRepository": pull.from_fork,
+            "maintainerCanModify": pull.open_to_maintainers,
             "additions": lambda _: sum(file.additions for file in lifecycle.files(pull)),
             "deletions": lambda _: sum(file.deletions for file in lifecycle.files(pull)),
             "changedFiles": lambda _: len(lifecycle.files(pull)),
@@ -221,7 +225,7 @@ class Nodes:
                 "requiredApprovingReviewCount": rule.approvals,
             }
         if rule := repo.protections.get(branch):
-            if self.viewer.sees_protection:
+            if repo.shows_protection_to(self.viewer):
                 data["branchProtectionRule"] = {"lockBranch": rule.lock_branch}
             elif self.viewer.app:
                 data["branchProtectionRule"] = failure("FORBIDDEN", APP_REFUSED)

@@ -63,7 +63,7 @@ def get_app(call: Call) -> Json:
     return call.show.app(call.user)
 
 
-@route("GET", REPO + "/installation")
+@route("GET", REPO + "/installation", "read")
 def get_installation(call: Call) -> Json:
     app, owner, api = found(call.user.app), call.repo.owner, call.request.api
     return {

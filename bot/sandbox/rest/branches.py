@@ -80,7 +80,7 @@ def get_branch(call: Call, branch: str) -> Json:
 
 @route("GET", BRANCH + "/protection")
 def get_protection(call: Call, branch: str) -> Json:
-    if not call.user.sees_protection:
+    if not call.repo.shows_protection_to(call.user):
         raise Refusal(403, APP_REFUSED) if call.user.app else Refusal(404, "Not Found")
     tip(call, branch)
     rule = found(call.repo.protections.get(branch), "Branch not protected")

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 
 from bot.sandbox.clock import stamp
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Request, found
-from bot.sandbox.model import Hub, Issue, Pull, Repo, User
+from bot.sandbox.model import Hub, Issue, Pull, Repo, User, at_least
 from bot.sandbox.rest.shapes import Shapes
 
 T = TypeVar("T")
@@ -40,9 +40,12 @@ class Call:
     def repo(self) -> Repo:
         return found(self._repo)
 
+    def has(self, role: str) -> bool:
+        return at_least(self._repo.role_of(self.user) if self._repo else self.user.role, role)
+
     def require(self, role: str, unless: User | None = None) -> None:
         """Refuse a caller below `role`, unless they are the given owner of the thing."""
-        if not self.user.has(role) and self.user is not unless:
+        if not self.has(role) and self.user is not unless:
             if self.user.app:
                 raise Refusal(403, APP_REFUSED)
             raise Refusal(403, f"Must have {role} access to the repository.")
@@ -61,6 +64,12 @@ class Call:
         if sha is None:
             raise Refusal(status, f"No commit found for SHA: {name}")
         return sha
+
+    def qualified(self, name: str) -> tuple[Repo | None, str]:
+        """The repository and ref that `ref` or `owner:ref` names."""
+        owner, _, ref = name.rpartition(":")
+        repo = self.repo.relative(owner) if owner else self.repo
+        return repo if repo and repo.visible_to(self.viewer) else None, ref
 
     def address(self, query: Mapping[str, object]) -> str:
         """This resource with another query, by repository id as in GitHub's links."""

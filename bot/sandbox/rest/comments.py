@@ -47,7 +47,7 @@ def list_repo_comments(
 @route("POST", ISSUE + "/comments")
 def create_comment(call: Call, issue_number: int, body: Body) -> Response:
     issue = call.issue(issue_number)
-    if issue.locked and (call.user.app or not call.user.has("write")):
+    if issue.locked and (call.user.app or not call.has("write")):
         raise Refusal(403, "Unable to create comment because issue is locked.")
     comment = Comment(call.hub.new_id("comment"), issue, call.user, not_blank(body), call.hub.now())
     call.repo.comments[comment.id] = comment

@@ -45,13 +45,16 @@ def get_git_commit(call: Call, commit_sha: str) -> Json:
     return call.show.git_commit(call.repo, call.repo.git.commit(commit_sha))
 
 
+def side(call: Call, name: str) -> str | None:
+    repo, ref = call.qualified(name)
+    return repo.git.resolve(ref) if repo else None
+
+
 @route("GET", REPO + "/compare/{basehead}", paging=PAGING)
 def compare(call: Call, basehead: str) -> Json:
     repo, git = call.repo, call.repo.git
     first, _, second = basehead.partition("...")
-    base, head = (
-        call.commit(name.removeprefix(f"{repo.owner.login}:"), 404) for name in (first, second)
-    )
+    base, head = (found(side(call, name)) for name in (first, second))
     fork_point = found(git.merge_base(base, head), f"No common ancestor between {basehead}.")
     ahead, behind = git.between(base, head), git.between(head, base)
     status = ("diverged" if behind else "ahead") if ahead else "behind" if behind else "identical"

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from bot.sandbox import lifecycle, tracker
-from bot.sandbox.messages import Json, Response, invalid, reply
+from bot.sandbox.messages import Json, Refusal, Response, invalid, reply
 from bot.sandbox.model import Event, Issue, User
 from bot.sandbox.rest.call import Body, Call, Direction, State, StateFilter, Title, earliest
 from bot.sandbox.rest.labels import LabelList, labels_named
@@ -58,7 +58,7 @@ def triage(
     milestone: int | None,
 ) -> None:
     """Replace the fields that GitHub silently drops for a caller without push access."""
-    if not call.user.has("write"):
+    if not call.has("write"):
         return
     if milestone is not None and milestone not in call.repo.milestones:
         raise invalid("Issue", "invalid", field="milestone")
@@ -82,6 +82,8 @@ def create_issue(
     assignees: list[str] | None = None,
     milestone: int | None = None,
 ) -> Response:
+    if call.repo.parent:
+        raise Refusal(410, "Issues has been disabled in this repository.")
     issue = Issue(
         id=call.hub.new_id("issue"),
         repo=call.repo,
@@ -150,7 +152,7 @@ def unlock(call: Call, issue_number: int) -> None:
 @route("POST", ISSUE + "/assignees")
 def add_assignees(call: Call, issue_number: int, assignees: list[str]) -> Response:
     issue = call.issue(issue_number)
-    if call.user.has("write"):  # Whatever cannot be done here is silently ignored.
+    if call.has("write"):  # Whatever cannot be done here is silently ignored.
         users = filter(None, (tracker.assignable(issue, login) for login in assignees))
         tracker.set_assignees(issue, call.user, [*issue.assignees, *users])
     return reply(call.show.issue(issue), 201)
@@ -159,7 +161,7 @@ def add_assignees(call: Call, issue_number: int, assignees: list[str]) -> Respon
 @route("DELETE", ISSUE + "/assignees")
 def remove_assignees(call: Call, issue_number: int, assignees: list[str]) -> Json:
     issue = call.issue(issue_number)
-    if call.user.has("write"):
+    if call.has("write"):
         leaving = [call.hub.user(login) for login in assignees]
         tracker.set_assignees(issue, call.user, [u for u in issue.assignees if u not in leaving])
     return call.show.issue(issue)

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from bot.sandbox import lifecycle, merging, tracker
+from bot.sandbox import forks, lifecycle, merging, tracker
 from bot.sandbox.gitstore import EMPTY_TREE
 from bot.sandbox.messages import Json, Refusal, Response, invalid, reply
-from bot.sandbox.model import Pull
+from bot.sandbox.model import Pull, Repo
 from bot.sandbox.rest.call import Body, Call, Direction, State, StateFilter, Title
 from bot.sandbox.rest.routing import PAGING, REPO, route
 
@@ -21,7 +21,7 @@ def in_full(call: Call, pull: Pull, mergeable: bool | None = None) -> Json:
         "merged_by": pull.merged_by and call.show.user(pull.merged_by),
         "mergeable": mergeable,
         "mergeable_state": merging.mergeable_state(pull, mergeable),
-        "maintainer_can_modify": False,
+        "maintainer_can_modify": pull.open_to_maintainers,
         "comments": len(pull.comments),
         "review_comments": 0,
         "commits": len(lifecycle.commits(pull)),
@@ -43,13 +43,19 @@ def list_pulls(
     pulls = [pull for pull in call.repo.pulls(state) if base in ("", pull.base)]
     owner, _, branch = head.partition(":")
     if branch:  # GitHub silently ignores a head that lacks its owner.
-        ours = owner.lower() == call.repo.owner.login.lower()
-        pulls = [pull for pull in pulls if ours and pull.head == branch]
+        user = call.hub.user(owner)
+        pulls = [pull for pull in pulls if pull.head_owner is user and pull.head == branch]
     if sort == "updated":
         pulls.sort(key=lambda pull: pull.updated_at)
     if direction == "desc" or (direction is None and sort == "created"):
         pulls.reverse()
     return call.page(pulls, call.show.pull)
+
+
+def check_lender(call: Call, fork: Repo | None) -> None:
+    if fork is None or not fork.grants(call.user, "write"):
+        message = "fork_collab Fork collab can't be granted by someone without permission"
+        raise invalid("PullRequest", "custom", field="fork_collab", message=message)
 
 
 @route("POST", REPO + "/pulls")
@@ -60,14 +66,18 @@ def create_pull(
     base: str,
     body: Body | None = None,
     draft: bool = False,
-    maintainer_can_modify: bool = False,  # matters only for forks
+    maintainer_can_modify: bool = True,
 ) -> Response:
-    if not call.user.has("read"):
-        raise lifecycle.refuse("must be a collaborator")
-    owner, _, branch = head.rpartition(":")
-    if owner.lower() not in ("", call.repo.owner.login.lower()):
+    head_repo, branch = call.qualified(head)
+    if head_repo is None:
         raise invalid("PullRequest", "invalid", field="head")
-    pull = lifecycle.open_pull(call.repo, call.user, branch, base, title, body, draft)
+    if not (call.has("read") or head_repo.grants(call.user, "write")):
+        raise lifecycle.refuse("must be a collaborator")
+    lent = maintainer_can_modify and head_repo is not call.repo
+    if lent:
+        check_lender(call, head_repo)
+    pull = lifecycle.open_pull(call.repo, call.user, head_repo, branch, base, title, body)
+    pull.draft, pull.maintainer_can_modify = draft, lent
     return reply(in_full(call, pull), 201)
 
 
@@ -128,7 +138,14 @@ def merge_pull(
 @route("PUT", PULL + "/update-branch")
 def update_branch(call: Call, pull_number: int, expected_head_sha: str | None = None) -> Response:
     pull = call.pull(pull_number)
-    call.require("write")
+    fork = pull.head_repo if pull.from_fork else None
+    if fork is None:
+        call.require("write")
+    elif not (
+        fork.grants(call.user, "write")
+        or f"refs/heads/{pull.head}" in forks.lent_refs(fork, call.user)
+    ):
+        raise Refusal(403, "user doesn't have permission to update head repository")
     if expected_head_sha not in (None, pull.head_sha):
         raise Refusal(422, "expected head sha didn't match current head ref.")
     merging.update_branch(pull, call.user)

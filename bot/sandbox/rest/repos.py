@@ -1,37 +1,64 @@
-"""A repository's settings, and who may do what in it."""
+"""A repository's settings and forks, and who may do what in it."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from bot.sandbox.messages import Json, Refusal, found, invalid
-from bot.sandbox.model import ROLES, User
+from bot.sandbox import forks
+from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, invalid, reply
+from bot.sandbox.model import ROLES, Repo, User
 from bot.sandbox.rest.call import Call
 from bot.sandbox.rest.routing import REPO, route
 
 FLAG_NAMES = {"read": "pull", "write": "push"}
 LEGACY_ROLES = {"triage": "read", "maintain": "write"}
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}$")]
 
 
-def flags(call: Call, user: User) -> dict[str, bool]:
-    held = {FLAG_NAMES.get(role, role): user.has(role) for role in ROLES}
-    return held | {"pull": call.repo.visible_to(user)}
+def flags(repo: Repo, user: User) -> dict[str, bool]:
+    held = {FLAG_NAMES.get(role, role): repo.grants(user, role) for role in ROLES}
+    return held | {"pull": repo.visible_to(user)}
+
+
+def in_full(call: Call, repo: Repo) -> Json:
+    data = dict(call.show.repo(repo))
+    if repo.parent:
+        source = next(other for other in repo.network if other.parent is None)
+        data |= {"parent": call.show.repo(repo.parent), "source": call.show.repo(source)}
+    if call.viewer:
+        held = flags(repo, call.viewer)
+        # An App has permissions instead of a role, so these flags say nothing about it.
+        data["permissions"] = dict.fromkeys(held, False) if call.viewer.app else held
+    return data
 
 
 @route("GET", REPO)
 def get_repo(call: Call) -> Json:
-    if call.viewer is None:
-        return call.show.repo(call.repo)
-    held = flags(call, call.viewer)
-    # An App has permissions instead of a role, so these flags say nothing about it.
-    shown = dict.fromkeys(held, False) if call.viewer.app else held
-    return {**call.show.repo(call.repo), "permissions": shown}
+    return in_full(call, call.repo)
+
+
+@route("DELETE", REPO)
+def delete_repo(call: Call) -> None:
+    call.require("admin")
+    forks.delete(call.repo, call.user)
+
+
+@route("POST", REPO + "/forks")
+def create_fork(
+    call: Call, name: Name | None = None, default_branch_only: bool = False
+) -> Response:
+    if call.user.app:  # It has no account of its own to fork into.
+        raise Refusal(403, APP_REFUSED)
+    if not call.repo.git.refs:
+        raise Refusal(403, "The repository exists, but it contains no Git content.")
+    fork = forks.fork(call.repo, call.user, name or call.repo.name, default_branch_only)
+    return reply(in_full(call, fork), 202)
 
 
 @route("PATCH", REPO, "admin")
 def update_repo(
     call: Call,
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}$")] | None = None,
+    name: Name | None = None,
     private: bool | None = None,
     archived: bool | None = None,
     default_branch: str | None = None,
@@ -44,8 +71,7 @@ def update_repo(
         raise invalid("Repository", "invalid", field="default_branch")
     if name is not None:
         key = f"{repo.owner.login}/{name}".lower()
-        holder = call.hub.names.get(key, repo)
-        if holder is not repo and holder.full_name.lower() == key:
+        if key != repo.full_name.lower() and call.hub.is_taken(key):
             raise invalid("Repository", "custom", message="name already exists on this account")
         repo.name, call.hub.names[key] = name, repo
     if default_branch is not None:
@@ -61,13 +87,13 @@ def update_repo(
 
 @route("GET", REPO + "/collaborators/{username}/permission")
 def get_permission(call: Call, username: str) -> Json:
-    if not call.user.has("write"):
+    if not call.has("write"):
         raise Refusal(403, "Must have push access to view collaborator permission.")
     user = found(call.hub.user(username), f"{username} is not a user")
     # An App is no collaborator, and anybody at all can read a public repository.
-    role = "" if user.app else user.role or ("" if call.repo.private else "read")
+    role = "" if user.app else call.repo.role_of(user) or ("" if call.repo.private else "read")
     return {
         "permission": LEGACY_ROLES.get(role, role) or "none",
         "role_name": role,
-        "user": {**call.show.user(user), "role_name": role, "permissions": flags(call, user)},
+        "user": {**call.show.user(user), "role_name": role, "permissions": flags(call.repo, user)},
     }

@@ -19,7 +19,7 @@ def show(call: Call, pull: Pull, review: Review) -> Json:
     return {
         **ids("PRR", review.id),
         "user": call.show.user(review.user),
-        "author_association": association(review.user),
+        "author_association": association(pull.repo, review.user),
         "body": review.body,
         "state": review.state,
         "commit_id": review.commit,
@@ -75,7 +75,7 @@ def request_reviews(call: Call, pull_number: int, reviewers: list[str]) -> Respo
     users = [call.hub.user(login) for login in reviewers]
     if pull.user in users:
         raise Refusal(422, "Review cannot be requested from pull request author.")
-    if not all(user and user.kind == "User" and user.has("read") for user in users):
+    if not all(user and user.kind == "User" and call.repo.grants(user, "read") for user in users):
         raise Refusal(422, "Reviews may only be requested from collaborators.")
     for user in users:
         if user and user not in pull.reviewers:

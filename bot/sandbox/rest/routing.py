@@ -147,13 +147,13 @@ def find(method: str, path: str) -> tuple[Route, dict[str, str]]:
 
 
 def admit(call: Call, chosen: Route, repo: Repo | None) -> None:
-    if chosen.role and not call.user.has(chosen.role):
+    if chosen.role and not call.has(chosen.role):
         raise Refusal(404, "Not Found")
     if chosen.method == "GET":
         return
     if call.viewer is None:
         raise Refusal(401, "Requires authentication")
-    if repo and repo.archived and chosen.template != REPO:
+    if repo and repo.archived and chosen.template not in (REPO, f"{REPO}/forks"):
         raise Refusal(403, "Repository was archived so is read-only.")
 
 

@@ -22,7 +22,7 @@ REPO_COUNTS = """
     forks forks_count network_count open_issues open_issues_count size stargazers_count
     subscribers_count watchers watchers_count
 """
-REPO_FLAGS = "disabled fork has_discussions has_downloads has_pages has_projects has_wiki"
+REPO_FLAGS = "disabled has_discussions has_downloads has_pages has_projects has_wiki"
 FILE_STATUSES = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "T": "changed"}
 
 
@@ -30,8 +30,10 @@ def ids(kind: str, number: int) -> Json:
     return {"id": number, "node_id": node_id(kind, number)}
 
 
-def association(user: User) -> str:
-    return "MEMBER" if user.kind == "User" and user.role else "NONE"
+def association(repo: Repo, user: User) -> str:
+    if user is repo.owner:
+        return "OWNER"
+    return "MEMBER" if user.kind == "User" and repo.role_of(user) else "NONE"
 
 
 class Shapes:
@@ -100,7 +102,8 @@ class Shapes:
                 "delete_branch_on_merge": repo.delete_branch_on_merge,
                 "squash_merge_commit_title": "PR_TITLE",
                 "squash_merge_commit_message": "COMMIT_MESSAGES",
-                "has_issues": True,
+                "fork": repo.parent is not None,
+                "has_issues": repo.parent is None,
                 "created_at": repo.created_at,
                 "updated_at": repo.created_at,
                 "pushed_at": repo.pushed_at or repo.created_at,
@@ -163,7 +166,7 @@ class Shapes:
             "locked": issue.locked,
             "active_lock_reason": issue.lock_reason,
             "user": self.user(issue.user),
-            "author_association": association(issue.user),
+            "author_association": association(repo, issue.user),
             "labels": [self.label(repo, label) for label in issue.labels],
             "assignee": assignees[0] if assignees else None,
             "assignees": assignees,
@@ -203,13 +206,13 @@ class Shapes:
         """A pull request as lists give it, without `merged`, `mergeable` and the counts."""
         repo, own = pull.repo, self._pull_links(pull)
 
-        def side(branch: str, sha: str) -> Json:
+        def side(owner: User, home: Repo | None, branch: str, sha: str) -> Json:
             return {
-                "label": f"{repo.owner.login}:{branch}",
+                "label": f"{owner.login}:{branch}",
                 "ref": branch,
                 "sha": sha,
-                "user": self.user(repo.owner),
-                "repo": self.repo(repo),
+                "user": self.user(owner),
+                "repo": home and self.repo(home),
             }
 
         related = {
@@ -228,8 +231,8 @@ class Shapes:
             **own,
             **{f"{name}_url": url for name, url in related.items()},
             "_links": {name: {"href": url} for name, url in links.items()},
-            "head": side(pull.head, pull.head_sha),
-            "base": side(pull.base, pull.base_sha),
+            "head": side(pull.head_owner, pull.head_repo, pull.head, pull.head_sha),
+            "base": side(repo.owner, repo, pull.base, pull.base_sha),
             "draft": pull.draft,
             "merged_at": pull.merged_at,
             "merge_commit_sha": pull.merge_commit or pull.test_merge,
@@ -249,7 +252,7 @@ class Shapes:
             "issue_url": self.url(issue.repo, f"issues/{issue.number}"),
             "body": comment.body,
             "user": self.user(comment.user),
-            "author_association": association(comment.user),
+            "author_association": association(issue.repo, comment.user),
             "performed_via_github_app": comment.user.app and self.app(comment.user),
             "created_at": comment.created_at,
             "updated_at": comment.updated_at,
