@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import TypeAdapter
 
-from bot.facts import Record, Rights, Sighting
+from bot.case import Record, Rights, Sighting
+from bot.hashing import short_hash
 from bot.model import Gap, Link, Promotion
 from bot.pull import Cursor, Pull, RepoInfo
-from bot.rules.orders import digest
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Answers:
         find: Callable[[], T],
         keep: Callable[[T], bool] = lambda _: True,
     ) -> T:
-        key = digest(repr(inputs), 24)
+        key = short_hash(repr(inputs), 24)
         if question in self.kept and self.kept[question][0] == key:
             remembered: T = _adapter(kind).validate_python(self.kept[question][1])
             return remembered

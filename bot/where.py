@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.facts import Facts
 from bot.model import Holding
 from bot.observe import links
 from bot.observe.cases import observe_case
@@ -11,7 +12,6 @@ from bot.plan.repository import plan
 from bot.plan.whereabouts import holding_of
 from bot.pull import Pull
 from bot.rules import mentions, notes
-from bot.rules.reading import Facts
 from bot.scene import Scene
 from bot.wording import Wording
 

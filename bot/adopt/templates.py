@@ -7,7 +7,6 @@ from pathlib import Path
 
 from jinja2 import TemplateSyntaxError
 
-from bot.adopt import placeholders
 from bot.adopt.arcade import sections_in
 from bot.adopt.findings import Finding, fault, ok, warning
 from bot.change import Trial
@@ -15,6 +14,7 @@ from bot.config.schema import Config, Line, Repo
 from bot.own_wording import OwnWording
 from bot.pull import Pull, RepoInfo
 from bot.report.wording import ReportWording
+from bot.rules import placeholders
 from bot.wording import BUILT_IN, Wording
 
 

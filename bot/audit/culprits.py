@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bot.audit.clone import remote_names
-from bot.audit.mainline import MAX_PARTS, Landing, read
+from bot.audit.mainline import MAX_PARTS, Arrival, read
 from bot.errors import ServicingError
 from bot.git.repository import Repository, full_sha
 from bot.rules.mentions import culprits
@@ -14,10 +14,10 @@ from bot.rules.mentions import culprits
 @dataclass(frozen=True)
 class Culprit:
     name: str  # "#12", or a short commit id
-    landing: Landing
+    arrival: Arrival
 
 
-def blamed(repo: Repository, mainline: str, fixes: Sequence[Landing]) -> dict[str, list[Culprit]]:
+def blamed(repo: Repository, mainline: str, fixes: Sequence[Arrival]) -> dict[str, list[Culprit]]:
     """The culprits of each fix that names any in this repository, by the fix's commit."""
     ours = {"", *(name.rpartition("/")[2] for name in remote_names(repo))}  # a fork keeps the name
     named = [

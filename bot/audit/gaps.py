@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from bot.audit.culprits import Culprit, blamed
-from bot.audit.mainline import Landing, landings
+from bot.audit.mainline import Arrival, arrivals
 from bot.audit.survey import Standing, Survey
 from bot.change import Evidence
 from bot.config.schema import Line
@@ -17,7 +17,7 @@ def find_gaps(
     repo: Repository, mainline: str, lines: Sequence[tuple[Line, str]], since: datetime
 ) -> list[Gap]:
     """`lines` holds each line with the tip of its target branch, oldest line first."""
-    fixes = landings(repo, mainline, since)
+    fixes = arrivals(repo, mainline, since)
     audit = Audit(repo, mainline, [(line, [tip]) for line, tip in lines], fixes)
     return [gap for fix in fixes for gap in audit.gaps_of(fix)]
 
@@ -30,14 +30,14 @@ class Audit:
         repo: Repository,
         mainline: str,
         lines: Sequence[tuple[Line, Sequence[str]]],
-        fixes: Sequence[Landing],
+        fixes: Sequence[Arrival],
         suspects: Sequence[Culprit] = (),
         forgiving: bool = False,
     ) -> None:
         """Each line comes with its tips, target first. `suspects` are more culprits to expect."""
         self.lines = [line for line, _ in lines]
         self._culprits = blamed(repo, mainline, [fix for fix in fixes if not fix.aside])
-        named = {c.landing.commit for found in (suspects, *self._culprits.values()) for c in found}
+        named = {c.arrival.commit for found in (suspects, *self._culprits.values()) for c in found}
         landed = {fix.commit for fix in fixes}
 
         oldest = fixes[-1].commit if fixes else mainline
@@ -49,7 +49,7 @@ class Audit:
             line.branch: list(map(survey, dict.fromkeys(tips))) for line, tips in lines
         }
 
-    def gaps_of(self, fix: Landing) -> list[Gap]:
+    def gaps_of(self, fix: Arrival) -> list[Gap]:
         """At most one for each line. Files are read only to confirm what looks like a gap."""
         gaps = []
         for position, line in enumerate(self.lines):
@@ -64,25 +64,25 @@ class Audit:
                 gaps.append(Gap(*about, "culprit" if culprit else "older-line", because))
         return gaps
 
-    def is_everywhere(self, fix: Landing) -> bool:
+    def is_everywhere(self, fix: Arrival) -> bool:
         """Whether every line was branched after it."""
         return all(any(s.inherits(fix) for s in surveys) for surveys in self._surveys.values())
 
-    def is_backported(self, fix: Landing) -> bool:
+    def is_backported(self, fix: Arrival) -> bool:
         claims = (s.claim(fix) for surveys in self._surveys.values() for s in surveys)
         return any(claim and claim.kind != "ancestry" for claim in claims)
 
-    def standing(self, line: Line, fix: Landing) -> Standing:
+    def standing(self, line: Line, fix: Arrival) -> Standing:
         if evidence := self._evidence(line, fix):
             return Standing("present", evidence)
         return self._surveys[line.branch][0].trial(fix)
 
     def has_culprit(self, line: Line, culprit: Culprit) -> bool:
-        return any(survey.has_culprit(culprit.landing) for survey in self._surveys[line.branch])
+        return any(survey.has_culprit(culprit.arrival) for survey in self._surveys[line.branch])
 
-    def _evidence(self, line: Line, fix: Landing) -> Evidence | None:
+    def _evidence(self, line: Line, fix: Arrival) -> Evidence | None:
         return next(filter(None, (s.evidence(fix) for s in self._surveys[line.branch])), None)
 
-    def _older_with(self, fix: Landing, older: Sequence[Line]) -> str | None:
+    def _older_with(self, fix: Arrival, older: Sequence[Line]) -> str | None:
         surveys = ((line, survey) for line in older[::-1] for survey in self._surveys[line.branch])
         return next((line.branch for line, survey in surveys if survey.was_given(fix)), None)

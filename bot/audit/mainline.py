@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from bot.audit.chores import is_chore
 from bot.audit.clone import committed_at
+from bot.audit.housekeeping import is_housekeeping
 from bot.git.history import BranchIndex
 from bot.git.merge import MAX_FILES
 from bot.git.objects import shown
@@ -18,7 +18,7 @@ Aside = Literal["housekeeping", "reverted"]
 
 
 @dataclass(frozen=True, eq=False)  # hashed by identity, as it is a key of caches
-class Landing:
+class Arrival:
     """One commit, or one merge with all that it brought in."""
 
     commit: str
@@ -31,12 +31,12 @@ class Landing:
     aside: Aside | None  # why no line is expected to have it
 
 
-def landings(
+def arrivals(
     repo: Repository,
     mainline: str,
     since: datetime,
     track: Callable[[list[str]], Iterable[str]] = iter,
-) -> list[Landing]:
+) -> list[Arrival]:
     """The first-parent commits since then, newest first."""
     start = f"--since-as-filter={since.astimezone(UTC):%Y-%m-%d %H:%M:%S} +0000"
     listed = repo.rev_list("--first-parent", "--min-parents=1", start, full_sha(mainline))
@@ -47,11 +47,11 @@ def landings(
     return [read(repo, c, parts[c], reverted=bool(index.revert_of(c))) for c in track(listed)]
 
 
-def read(repo: Repository, commit: str, parts: tuple[str, ...], reverted: bool = False) -> Landing:
+def read(repo: Repository, commit: str, parts: tuple[str, ...], reverted: bool = False) -> Arrival:
     clues = repo.clues(commit)
     paths = tuple(shown(change.path) for change in repo.changes_of(commit))
-    chore = not 0 < len(paths) <= MAX_FILES or is_chore(clues.subject, paths)
-    return Landing(
+    chore = not 0 < len(paths) <= MAX_FILES or is_housekeeping(clues.subject, paths)
+    return Arrival(
         commit,
         parts,
         when=committed_at(repo, commit),
@@ -68,13 +68,13 @@ def _parts(repo: Repository, listed: list[str]) -> dict[str, tuple[str, ...]]:
     walk = repo.workshop.lines("rev-list", "--parents", listed[0], f"^{listed[-1]}^")
     unseen = {commit: parents for commit, *parents in (line.decode().split() for line in walk)}
     found = {}
-    for landing in reversed(listed):
-        brought, pending = [], unseen.pop(landing)[1:]
+    for arrival in reversed(listed):
+        brought, pending = [], unseen.pop(arrival)[1:]
         while pending:
             commit = pending.pop()
             parents = unseen.pop(commit, [])
             pending += parents
             if len(parents) == 1:
                 brought.append(commit)
-        found[landing] = tuple(reversed(brought)) if len(brought) <= MAX_PARTS else ()
+        found[arrival] = tuple(reversed(brought)) if len(brought) <= MAX_PARTS else ()
     return found

@@ -59,7 +59,7 @@ def as_json(report: Report) -> dict[str, object]:
         ],
         "fixes": [_row(row) for row in report.rows],
         "culprits": [
-            {"name": culprit.name, "commit": culprit.landing.commit, "lines": holders}
+            {"name": culprit.name, "commit": culprit.arrival.commit, "lines": holders}
             for culprit, holders in report.culprits
         ],
         "left_out": {"commits": report.left_out, "branches": scope.choice.left_out},

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 
 from bot.audit.culprits import Culprit
 from bot.audit.gaps import Audit
-from bot.audit.mainline import Landing, landings
+from bot.audit.mainline import Arrival, arrivals
 from bot.audit.scope import Scope
 from bot.audit.survey import Standing
 from bot.git.objects import shown
@@ -33,7 +33,7 @@ class Progress(Protocol):
 
 @dataclass(frozen=True)
 class Row:
-    fix: Landing
+    fix: Arrival
     matched: Match | None
     cells: dict[str, Standing]  # by the line's branch
     gaps: list[Gap]
@@ -58,7 +58,7 @@ def run_audit(
     culprits: Sequence[Culprit] = (),
 ) -> Report:
     """Only the first `limit` rows are tried, which is what keeps the default table quick."""
-    fixes = landings(repo, scope.mainline.tip, scope.since, partial(progress, "reading"))
+    fixes = arrivals(repo, scope.mainline.tip, scope.since, partial(progress, "reading"))
     tips = [(line, [branch.tip for branch in own]) for line, own in scope.choice.lines]
     # A file that the clone lacks should cost a person one cell, and not the whole table.
     audit = Audit(repo, scope.mainline.tip, tips, fixes, culprits, forgiving=True)
@@ -97,7 +97,7 @@ def _rank(row: Row, backported: bool) -> tuple[bool, ...]:
     return not regression, not row.gaps, row.fix.aside == "housekeeping", not likely
 
 
-def _matched(repo: Repository, scope: Scope, fix: Landing) -> Match | None:
+def _matched(repo: Repository, scope: Scope, fix: Arrival) -> Match | None:
     def changed_lines(paths: Sequence[str]) -> Iterator[str]:
         wanted = set(paths)
         changes = [c for c in repo.changes_of(fix.commit) if shown(c.path) in wanted]

@@ -12,14 +12,15 @@ from bot.audit.clone import Clone, branch_at, mainline_of, read_clone, remote_na
 from bot.audit.since import read_since
 from bot.config.schema import Config, Line, Policy, Repo, Watch
 from bot.errors import ServicingError
-from bot.git.repository import GitError, Repository
+from bot.git.process import GitError
+from bot.git.repository import Repository
 from bot.rules.lines import named
 
 DEFAULT_DAYS = 90
 
 
 @dataclass(frozen=True)
-class Request:
+class Options:
     """The command's options."""
 
     repo: str | None = None
@@ -40,16 +41,16 @@ class Scope:
     shallow: bool
 
 
-def scope_of(repo: Repository, request: Request, config: Config, now: datetime) -> Scope:
+def scope_of(repo: Repository, options: Options, config: Config, now: datetime) -> Scope:
     clone = read_clone(repo)
-    policy = _policy(config, request.repo, remote_names(repo))
-    mainline = mainline_of(repo, clone, request.mainline)
+    policy = _policy(config, options.repo, remote_names(repo))
+    mainline = mainline_of(repo, clone, options.mainline)
     # Counting from the last commit gives an answer also in a clone that is out of date.
     recently = mainline.when - timedelta(days=policy.audit_days or DEFAULT_DAYS)
-    since = recently if request.since is None else read_since(request.since, now)
+    since = recently if options.since is None else read_since(options.since, now)
     lines = policy.lines if isinstance(policy, Repo) else ()
-    if request.branches:
-        choice = _asked_for(repo, clone, request.branches, lines)
+    if options.branches:
+        choice = _asked_for(repo, clone, options.branches, lines)
     elif lines:
         choice = branches.configured(lines, clone.branches)
     else:
@@ -61,7 +62,7 @@ def scope_of(repo: Repository, request: Request, config: Config, now: datetime) 
             "--branch. A clone of a single branch gets the others with "
             "`git remote set-branches origin '*' && git fetch origin`."
         )
-    own_rule = _rule(request)
+    own_rule = _rule(options)
     rules = (own_rule,) if own_rule else policy.watch
     return Scope(mainline, choice, since, rules, bool(own_rule), clone.shallow)
 
@@ -97,12 +98,12 @@ def _asked_for(
     return Choice(branches.paired(found))
 
 
-def _rule(request: Request) -> Watch | None:
-    if not (request.paths or request.keywords):
+def _rule(options: Options) -> Watch | None:
+    if not (options.paths or options.keywords):
         return None
-    paths = tuple(path.removeprefix("./") for path in request.paths)
+    paths = tuple(path.removeprefix("./") for path in options.paths)
     try:
-        return Watch(name="options", paths=paths, keywords=tuple(request.keywords))
+        return Watch(name="options", paths=paths, keywords=tuple(options.keywords))
     except ValidationError as error:
         detail = error.errors()[0]
         option = str(detail["loc"][0]).removesuffix("s")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
 
-from bot.audit.mainline import Landing
+from bot.audit.mainline import Arrival
 from bot.change import Evidence, Outcome
 from bot.git.engine import find_present
 from bot.git.fix import each_of
@@ -14,7 +14,8 @@ from bot.git.history import BranchIndex
 from bot.git.objects import shown
 from bot.git.picking import pick
 from bot.git.presence import MAX_CLAIMS
-from bot.git.repository import GitError, Repository
+from bot.git.process import GitError
+from bot.git.repository import Repository
 
 TELLING_TITLE = 4  # words; a shorter title, like "Fix a typo", is too often a coincidence
 
@@ -54,16 +55,16 @@ class Survey:
         self.claim = cache(self._claim)
         self.evidence = cache(self._evidence)
 
-    def inherits(self, fix: Landing) -> bool:
+    def inherits(self, fix: Arrival) -> bool:
         return self._index.contains(fix.commit) and not self._index.revert_of(fix.commit)
 
-    def plainly_has(self, fix: Landing) -> bool:
+    def plainly_has(self, fix: Arrival) -> bool:
         """Whether the claim is good enough to spare reading the files."""
         claim = self.claim(fix)
         words = self._repo.clues(fix.commit).title.split()
         return claim is not None and (claim.kind != "title" or len(words) >= TELLING_TITLE)
 
-    def was_given(self, fix: Landing) -> bool:
+    def was_given(self, fix: Arrival) -> bool:
         """Whether somebody brought the fix here."""
         if self.claim(fix):
             return self.evidence(fix) is not None
@@ -75,12 +76,12 @@ class Survey:
                 return bool(at_first.steps or at_first.stuck)
         return False
 
-    def has_culprit(self, culprit: Landing) -> bool:
+    def has_culprit(self, culprit: Arrival) -> bool:
         if culprit.commit in self._foreign:
             return self.was_given(culprit)
         return not self._index.revert_of(culprit.commit)
 
-    def trial(self, fix: Landing) -> Standing:
+    def trial(self, fix: Arrival) -> Standing:
         """For a fix that is not there. Unlike `attempt`, it stores nothing in the repository."""
         try:
             run = pick(self._repo, each_of(self._repo, [fix.commit]), self._tip, adapt=True)
@@ -95,13 +96,13 @@ class Survey:
         )
         return Standing(outcome, files=tuple(map(shown, merge.paths)), in_part=in_part)
 
-    def _evidence(self, fix: Landing) -> Evidence | None:
+    def _evidence(self, fix: Arrival) -> Evidence | None:
         if not self.inherits(fix):
             with suppress(*self._forgiven):
                 return find_present(self._repo, [fix.commit], self._tip, index=self._index)
         return self.claim(fix)
 
-    def _claim(self, fix: Landing) -> Evidence | None:
+    def _claim(self, fix: Arrival) -> Evidence | None:
         """What history and messages say, as far as the trees bear it out."""
         if self.inherits(fix):
             return Evidence("ancestry", fix.commit)
@@ -109,7 +110,7 @@ class Survey:
         return next(standing, None)
 
     def _claimants(
-        self, fix: Landing
+        self, fix: Arrival
     ) -> Iterator[tuple[Literal["trailer", "reference", "title"], str]]:
         for source in (fix.commit, *fix.parts):
             yield from (("trailer", commit) for commit in self._index.picks_of(source))
@@ -118,7 +119,7 @@ class Survey:
         titled = self._index.titled(self._repo.clues(fix.commit).title)[:MAX_CLAIMS]
         yield from (("title", commit) for commit in titled if self._resembles(commit, fix))
 
-    def _resembles(self, commit: str, fix: Landing) -> bool:
+    def _resembles(self, commit: str, fix: Arrival) -> bool:
         undoes = self._repo.clues(commit).is_revert and not self._repo.clues(fix.commit).is_revert
         if undoes or commit in self._landed:  # a mainline commit is no backport
             return False
@@ -126,7 +127,7 @@ class Survey:
         theirs = (shown(change.path) for change in self._repo.changes_of(commit))
         return any(path.rpartition("/")[2] in names for path in theirs)
 
-    def _is_undone(self, commit: str, fix: Landing) -> bool:
+    def _is_undone(self, commit: str, fix: Arrival) -> bool:
         """A revert says so, or every file is back to what it was."""
         if self._index.revert_of(commit, filter(None, [fix.pr])):
             return True

@@ -56,7 +56,7 @@ def audit(
     from bot.audit import output
     from bot.audit.culprits import culprit_named
     from bot.audit.report import run_audit
-    from bot.audit.scope import Request, scope_of
+    from bot.audit.scope import Options, scope_of
     from bot.config.load import load
     from bot.config.schema import Config
     from bot.git.repository import Repository
@@ -64,11 +64,11 @@ def audit(
 
     settings = load(config or DEFAULT_CONFIG) if config or DEFAULT_CONFIG.exists() else Config()
     wording = ReportWording(settings)
-    request = Request(repo, mainline, branch or (), since, path or (), keyword or ())
+    options = Options(repo, mainline, branch or (), since, path or (), keyword or ())
     if limit is None and not (as_json or everything):
         limit = TABLE_ROWS
     with Repository(directory) as clone:
-        scope = scope_of(clone, request, settings, system_clock())
+        scope = scope_of(clone, options, settings, system_clock())
         culprits = [culprit_named(clone, scope.mainline.tip, name) for name in culprit or ()]
         report = run_audit(clone, scope, output.progress_bars(wording), limit, everything, culprits)
     if as_json:

@@ -9,7 +9,8 @@ from bot.change import Diff, Difference, Span
 from bot.git.merge import replay
 from bot.git.objects import Change, shown
 from bot.git.patch import MARKER, changed_lines, patch_between
-from bot.git.repository import GitError, Repository
+from bot.git.process import GitError
+from bot.git.repository import Repository
 
 MAX_LISTED = 20  # lines a side, for each file
 MAX_WIDTH = 200

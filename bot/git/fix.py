@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from bot.git.messages import plain_title
-from bot.git.repository import GitError, Repository
+from bot.git.process import GitError
+from bot.git.repository import Repository
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from bot.git.messages import plain_title
-from bot.git.repository import GitError, Repository, full_sha
+from bot.git.process import GitError
+from bot.git.repository import Repository, full_sha
 
 MAX_COMMITS = 100_000
 

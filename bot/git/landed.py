@@ -7,7 +7,8 @@ from bot.git.compare import span_of
 from bot.git.merge import replay
 from bot.git.objects import format_commit
 from bot.git.patch import changed_lines
-from bot.git.repository import GitError, Repository, full_sha
+from bot.git.process import GitError
+from bot.git.repository import Repository, full_sha
 
 MAX_COMMITS = 250
 

@@ -12,8 +12,6 @@ from bot.git.process import GitError, git, one_line
 from bot.git.repository import Repository, full_sha
 from bot.git.workshop import Workshop
 
-__all__ = ["Mirror", "PushRefused", "Refs"]
-
 KEPT_REFS = 200  # recent commits that tell the server what the mirror already has
 _DAMAGE = re.compile(
     r"corrupt|bad (object|config|tree)|\.idx|packfile|packed|inflate|is missing|is empty|\.lock"

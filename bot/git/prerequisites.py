@@ -14,7 +14,8 @@ from bot.git.objects import Change, Entry
 from bot.git.patch import Edit, edits_between, shifted, size_of
 from bot.git.picking import pick
 from bot.git.presence import hearsay, proof
-from bot.git.repository import GitError, Repository
+from bot.git.process import GitError
+from bot.git.repository import Repository
 
 MAX_CHAIN = 3
 MAX_TRIALS = 12  # chains tried for one conflict

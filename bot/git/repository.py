@@ -14,8 +14,6 @@ from bot.git.objects import Change, Entry
 from bot.git.process import GitError, environment, git
 from bot.git.workshop import Workshop
 
-__all__ = ["GitError", "Identity", "Repository", "full_sha"]
-
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 

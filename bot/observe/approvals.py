@@ -1,9 +1,9 @@
 """Evidence for approvals: who may give them, what was recorded, and when the head arrived."""
 
+from bot.case import Case, Port, Record, Rights, Sighting, Thread
 from bot.change import Difference, Span
-from bot.facts import Case, Port, Record, Rights, Sighting, Thread
 from bot.git import compare
-from bot.git.repository import GitError
+from bot.git.process import GitError
 from bot.observe.sources import Sources
 from bot.pull import GHOST, Push, same_name
 from bot.rules import approval, records

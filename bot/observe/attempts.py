@@ -4,13 +4,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import count
 
+from bot.case import Attempt, Case, Fix, Landing, Port
 from bot.change import Evidence
 from bot.config.schema import Line
 from bot.errors import ServicingError
-from bot.facts import Attempt, Case, Fix, Landing, Port
 from bot.git import engine
 from bot.git.landed import UnsureSelection
-from bot.git.repository import GitError
+from bot.git.process import GitError
 from bot.markers import Ledger, Request
 from bot.observe import landings
 from bot.observe.sources import Sources

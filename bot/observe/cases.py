@@ -1,7 +1,7 @@
 """Gathers the facts of one case, in the order in which they depend on each other."""
 
 from bot import markers
-from bot.facts import Case, Fix, Port, Thread
+from bot.case import Case, Fix, Port, Thread
 from bot.observe import approvals, attempts, companions, landings, links, ports, watching
 from bot.observe.sources import Sources
 from bot.rules import requests

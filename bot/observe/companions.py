@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from bot.facts import Companion
+from bot.case import Companion
 from bot.model import LANDED, Backport, Link
 from bot.observe import attempts
 from bot.observe.sources import Sources

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from bot.case import Case, Port
 from bot.config.schema import Line
-from bot.facts import Case, Cut, Port
+from bot.facts import Cut
 from bot.git import engine
 from bot.model import Release
 from bot.observe import landings

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from bot.case import Landing
 from bot.config.schema import Line
 from bot.errors import ServicingError
-from bot.facts import Landing
 from bot.git import engine, queries
 from bot.git.landed import UnsureSelection, landed_commits, squashed
 from bot.observe.sources import Sources

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from bot.clock import Clock
 from bot.errors import ServicingError
+from bot.facts import Facts
+from bot.hashing import short_hash
 from bot.model import Failure
 from bot.observe import cuts, landings, links
 from bot.observe.cases import observe_case
@@ -12,8 +14,6 @@ from bot.observe.scan import HISTORY, scan
 from bot.observe.sources import Sources
 from bot.rules import promotion, recognise
 from bot.rules.lines import release_tags
-from bot.rules.orders import digest
-from bot.rules.reading import Facts
 from bot.scene import Scene
 
 
@@ -67,7 +67,7 @@ class Observer:
             for release in scene.releases(line)
             if release.code_complete < scene.now
         ]
-        return digest(repr((scene.config, tags))), digest(repr((tips, closed)))
+        return short_hash(repr((scene.config, tags))), short_hash(repr((tips, closed)))
 
     def _catch_up(self, changed: set[int], refs_moved: bool) -> None:
         """Refs must be no older than the PRs, or a merge from the base looks like new work."""

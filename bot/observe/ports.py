@@ -1,8 +1,8 @@
 """What git says about a PR to a line."""
 
+from bot.case import Case, Inspection, Landing, Port
 from bot.change import Difference, Span
 from bot.config.schema import Line
-from bot.facts import Case, Inspection, Landing, Port
 from bot.git import compare, engine, queries
 from bot.git.landed import UnsureSelection
 from bot.markers import Ledger

@@ -4,11 +4,11 @@ import re
 from datetime import timedelta
 
 from bot import markers
+from bot.hashing import short_hash
 from bot.observe.sources import Sources
 from bot.pull import Cursor, Listed, same_name
 from bot.rules import commands, mentions, sentences
 from bot.rules.lines import line_of, request_label
-from bot.rules.orders import digest
 from bot.scene import Scene
 
 # How far back an import reads closed PRs, and a rebuild reads comments.
@@ -21,7 +21,7 @@ def scan(sources: Sources, scene: Scene) -> None:
     github, state = sources.github, sources.state
     branches = tuple(branch for line in scene.lines for branch in line.branches)
     labels = [label for line in scene.lines if (label := request_label(line, scene.config))]
-    interests = digest(repr((branches, labels, scene.aliases, scene.repo.default_branch)))
+    interests = short_hash(repr((branches, labels, scene.aliases, scene.repo.default_branch)))
     if interests != state.interests or not state.pulls or not state.comments:
         for branch in branches:
             state.stale.update(github.open_pulls(branch))

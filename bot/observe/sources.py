@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bot.facts import Rights
+from bot.case import Rights
 from bot.git.mirror import Mirror
 from bot.git.repository import Identity
 from bot.github.client import Client

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from bot.case import Blame, Case, Fix
 from bot.config.schema import Watch
-from bot.facts import Blame, Case, Fix
 from bot.git import engine
 from bot.git.objects import shown
 from bot.git.patch import changed_lines
-from bot.git.repository import GitError
+from bot.git.process import GitError
+from bot.hashing import short_hash
 from bot.markers import Request
 from bot.observe import approvals, attempts, landings
 from bot.observe.sources import Sources
 from bot.pull import Pull
 from bot.rules import mentions, nominations, watch
 from bot.rules.mentions import Reference
-from bot.rules.orders import digest
 from bot.rules.reading import Reading
 from bot.rules.watch import Match
 from bot.scene import Scene
@@ -38,7 +38,9 @@ def nominate(sources: Sources, scene: Scene, case: Case, fix: Fix, reading: Read
         return
     for line in (line for line in scene.lines if line.branch in found):
         nomination = found[line.branch]
-        request = Request(digest(nomination.rule), pull.author, pull.merged_at or pull.created_at)
+        request = Request(
+            short_hash(nomination.rule), pull.author, pull.merged_at or pull.created_at
+        )
         attempt = attempts.try_on(sources, scene, pull, line, request, to_push=False)
         if attempt.trial and attempt.trial.outcome == "present":
             continue

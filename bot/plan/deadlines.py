@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from bot.case import Thread
 from bot.config.schema import Line
-from bot.facts import Thread
 from bot.model import UNFINISHED, Backport
 from bot.plan.result import Plan, Voice
 from bot.rules import schedule

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.facts import Fix, Port, Thread
+from bot.case import Fix, Port, Thread
 from bot.model import Backport, Moment
 from bot.plan.result import Voice
 from bot.rules import notes, remarks

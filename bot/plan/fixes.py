@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from bot import markers
 from bot.actions import Action
+from bot.case import Attempt, Case, Fix
 from bot.config.schema import Line
-from bot.facts import Attempt, Case, Fix
 from bot.markers import Request
 from bot.model import Backport, Failure
 from bot.plan import deadlines, details, opening, unopened

@@ -4,11 +4,11 @@ from collections import defaultdict
 from typing import Literal
 
 from bot.actions import SetStatus
+from bot.facts import Facts
 from bot.plan.result import Plan, Voice
 from bot.pull import Check, Pull, same_name
 from bot.rules import approval, records
 from bot.rules.approval import Verdict
-from bot.rules.reading import Facts
 
 MAX_DESCRIPTION = 140
 

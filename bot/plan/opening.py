@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from bot import markers
 from bot.actions import Action, EditPull, OpenPull, PushBranch
-from bot.adopt import placeholders
+from bot.case import Attempt, Case, Fix
 from bot.config.schema import Line
-from bot.facts import Attempt, Case, Fix
 from bot.markers import Request
 from bot.plan.result import Plan, Voice, signed
 from bot.pull import Pull
-from bot.rules import requests
+from bot.rules import placeholders, requests
 from bot.wording import MAX_BODY, MAX_TITLE, shortened
 
 

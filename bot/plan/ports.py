@@ -1,17 +1,14 @@
-"""Plans for a PR to a line: its state, its comment, its labels and its reminders."""
+"""Plans for a PR to a line: its comment, its labels and its reminders."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from bot import markers
 from bot.actions import Action, Assign, EditPull
-from bot.facts import Case, Fix, Port
-from bot.markers import Request
-from bot.model import Backport, State
-from bot.plan import deadlines, details
+from bot.case import Case, Fix, Port
+from bot.model import Backport
+from bot.plan import deadlines, details, opened
 from bot.plan.result import Plan, Voice
-from bot.pull import is_app
-from bot.rules import history, labels, readiness, requests, schedule, sections
+from bot.rules import history, labels, readiness, schedule, sections
 from bot.rules.approval import Verdict
 from bot.rules.reading import Reading
 
@@ -22,7 +19,7 @@ def plan_port(
     """`held_by` are the other PRs with this head that keep its gate shut."""
     scene, pull, number = voice.scene, port.pull, port.pull.number
     directives = reading.directives[number]
-    verdict, owner = plan.verdicts.get(number), _owner(voice, case, reading, port)
+    verdict, owner = plan.verdicts.get(number), opened.owner_of(voice, case, reading, port)
     talk: list[Action] = [*voice.replies(port, reading), *_withdrawal(voice, port, verdict, owner)]
     is_open = pull.state == "open"
     if port.housekeeping:
@@ -31,13 +28,15 @@ def plan_port(
         return
 
     ended = pull.closed_at if pull.state == "closed" else pull.merged_at
-    started = min([pull.created_at, *(r.at for r in _requests(reading, port) if not r.cancelled)])
+    started = min(
+        [pull.created_at, *(r.at for r in opened.requests_for(reading, port) if not r.cancelled)]
+    )
     placement = schedule.place(scene, port.line, started, ended, directives.pin, port.landing)
-    backport = _backport(voice, case, reading, port, verdict, placement, held_by)
+    backport = opened.state_of(voice, case, reading, port, verdict, placement, held_by)
     fixes = [case.fixes[fix] for fix in port.sources]
     backport = details.with_details(voice, reading, backport, fixes, port)
     talk += _reverts(voice, port, fixes, backport)
-    if not _is_superseded(voice, case, reading, port):
+    if not opened.is_superseded(voice, case, reading, port):
         plan.backports.append(backport)
     plan.moments += history.of_port(port, directives, verdict)
     plan.moments += details.verifications(reading, backport)
@@ -75,105 +74,6 @@ def plan_port(
         deadlines.chase(plan, voice, port, [(backport, port.line, placement, not_before)], fixes)
 
 
-def _backport(
-    voice: Voice,
-    case: Case,
-    reading: Reading,
-    port: Port,
-    verdict: Verdict | None,
-    placement: schedule.Placement,
-    held_by: list[int],
-) -> Backport:
-    scene, pull = voice.scene, port.pull
-    directives = reading.directives[pull.number]
-    record = verdict.record if verdict else port.record
-    approved = record is not None and record.state == "valid"
-    backport = Backport(
-        sources=port.sources,
-        version=port.line.version,
-        line=port.line.branch,
-        branch=pull.base,
-        state="open",
-        title=pull.title,
-        url=pull.url,
-        owner=_owner(voice, case, reading, port),
-        since=pull.created_at,
-        pr=pull.number,
-        release=placement.release,
-        missed=tuple(release.id for release in placement.missed),
-        approval=verdict.standing if verdict else "approved" if approved else None,
-        approved_by=record.by if record and approved else None,
-        merged_at=pull.merged_at,
-        tag=port.landing.tag,
-    )
-
-    def dropped(why: str, **values: object) -> Backport:
-        note = voice.say("note.md", kind=why, **values)
-        return replace(backport, state="dropped", release=None, note=note)
-
-    if pull.state == "closed":
-        if cancelled := next((r for r in _requests(reading, port) if r.cancelled), None):
-            return dropped("cancelled", by=cancelled.by, reason=cancelled.reason)
-        return dropped("closed", by=next((e.actor for e in pull.events("closed")[-1:]), None))
-    if port.landing.reverted_by:
-        return dropped("reverted", commit=port.landing.reverted_by)
-    if pull.state == "merged":
-        return replace(backport, state="shipped" if port.landing.tag else "merged")
-    if verdict and verdict.standing == "rejected" and directives.decision:
-        return dropped("rejected", by=directives.decision.by, reason=directives.reason)
-    found = readiness.obstacles(scene, case, port, verdict, directives, reading.ledgers)
-    if held_by and verdict and verdict.passes:
-        values = {"standing": "shared", "others": held_by}
-        found.append(readiness.Obstacle("approval", values, readiness.APPROVERS))
-    state: State = "open" if found else "ready"
-    assert port.inspection
-    diff = port.inspection.diff
-    return replace(
-        backport,
-        state=state,
-        blockers=tuple(voice.blocker(obstacle, backport.owner) for obstacle in found),
-        answers=sections.answers(pull.body, scene.config.sections),
-        size=(len(diff.paths), diff.additions, diff.deletions),
-        differences=port.comparison or (),
-        comparison=voice.say(
-            "comparison.md",
-            sources=port.sources,
-            together=[name for r in _requests(reading, port) for name in r.together],
-            differences=port.comparison,
-        )
-        or None,
-    )
-
-
-def _requests(reading: Reading, port: Port) -> list[Request]:
-    asked = (reading.ledgers[fix].requests.get(port.line.branch) for fix in port.sources)
-    return list(filter(None, asked))
-
-
-def _owner(voice: Voice, case: Case, reading: Reading, port: Port) -> str:
-    """The assignee, else the author. For a PR that an App opened, that is whoever asked."""
-    pull = port.pull
-    askers = (request.by for request in _requests(reading, port))
-    authors = (case.fixes[number].pull.author for number in port.sources)
-    candidates = (*pull.assignees, pull.author, *askers, *authors)
-    people = (who for who in candidates if not (voice.scene.is_me(who) or is_app(who)))
-    return next(people, pull.author)
-
-
-def _is_superseded(voice: Voice, case: Case, reading: Reading, port: Port) -> bool:
-    """A PR that ended gives way to a later PR, or a later request, for the same backport."""
-
-    def has_successor(fix: int) -> bool:
-        request = reading.ledgers[fix].requests.get(port.line.branch)
-        asked_again = request is not None and (
-            port.pull.number in request.replaces
-            or requests.wants_a_port(voice.scene, case, fix, port.line, request)
-        )
-        return asked_again or case.ports_of(fix, port.line)[0] is not port
-
-    return port.finished and bool(port.sources) and all(map(has_successor, port.sources))
-
-
 def _withdrawal(voice: Voice, port: Port, verdict: Verdict | None, owner: str) -> Iterator[Action]:
     if not (verdict and verdict.record and verdict.standing in ("withdrawn", "unproven")):
         return
@@ -204,7 +104,7 @@ def _assignment(voice: Voice, reading: Reading, port: Port) -> Iterator[Action]:
     """Only before the bot's first comment, so that nobody is assigned again after stepping down."""
     scene, pull = voice.scene, port.pull
     if scene.is_me(pull.author) and not pull.assignees and not markers.summary_of(pull, scene.me):
-        for request in _requests(reading, port)[:1] if pull.state == "open" else ():
+        for request in opened.requests_for(reading, port)[:1] if pull.state == "open" else ():
             yield Assign(pull.number, request.by)
 
 

@@ -3,12 +3,11 @@
 from bot import markers
 from bot.actions import Action, EditPull, OpenPull, PushBranch
 from bot.config.schema import Line
-from bot.facts import Cut
+from bot.facts import Cut, Facts
+from bot.hashing import short_hash
 from bot.model import Promotion, Release
 from bot.plan.result import Plan, Voice, signed
 from bot.rules import promotion
-from bot.rules.orders import digest
-from bot.rules.reading import Facts
 
 
 def plan_promotion(
@@ -44,7 +43,7 @@ def plan_promotion(
     }
     text = voice.say("promotion_body.md", **values)
     # The marker changes only with the bot's own text, so people's edits last until then.
-    marker = markers.notice_marker((f"promotion:{digest(text)}",))
+    marker = markers.notice_marker((f"promotion:{short_hash(text)}",))
     push = PushBranch(branch, cut.head, scene.branches.get(branch))
     actions: list[Action] = []
     if last and last.state == "open":

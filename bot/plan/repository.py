@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from bot import markers
 from bot.actions import RecordImport, Task, TaskKey
+from bot.case import Case
 from bot.errors import ServicingError
-from bot.facts import Case
+from bot.facts import Facts
 from bot.model import Failure
 from bot.plan import whereabouts
 from bot.plan.fixes import plan_fix
@@ -16,7 +17,7 @@ from bot.plan.promotions import list_promotions, plan_promotion
 from bot.plan.result import Plan, Voice
 from bot.pull import Pull
 from bot.rules.approval import Verdict
-from bot.rules.reading import Facts, Reading
+from bot.rules.reading import Reading
 from bot.wording import Wording
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot import markers
 from bot.actions import Action, Comment, EditComment, React, Task, TaskKey
-from bot.facts import Thread
+from bot.case import Thread
 from bot.memory import Attention
 from bot.model import Backport, Blocker, Failure, Holding, Moment, Promotion
 from bot.rules.approval import Verdict

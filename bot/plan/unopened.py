@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
+from bot.case import Fix
 from bot.config.schema import Line
-from bot.facts import Fix
 from bot.markers import Request
 from bot.model import Backport, State
 from bot.plan.result import Voice

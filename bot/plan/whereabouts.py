@@ -1,6 +1,6 @@
 """Answers "where is my fix?", and tells a linked issue when it ships."""
 
-from bot.facts import Case, Fix
+from bot.case import Case, Fix
 from bot.model import LANDED, Backport, Holding, State
 from bot.plan.result import Plan, Voice
 from bot.rules.nominations import is_confidential

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bot.facts import Port, Record
+from bot.case import Port, Record
+from bot.hashing import short_hash
 from bot.pull import Pull, same_name
 from bot.rules import paths, recognise
 from bot.rules.directives import Directives
-from bot.rules.orders import Order, digest
+from bot.rules.orders import Order
 from bot.scene import Scene
 
 Standing = Literal[
@@ -33,7 +34,7 @@ class Verdict:
 
 def base_id(pull: Pull) -> str:
     """Differs after every change of base, even one that was changed back."""
-    return digest(f"{pull.base} {len(pull.events('retargeted'))}")
+    return short_hash(f"{pull.base} {len(pull.events('retargeted'))}")
 
 
 def latest(records: Iterable[Record | None], head: str) -> Record | None:

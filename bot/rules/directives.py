@@ -4,8 +4,8 @@ because these orders carry an approver's authority, which a marker cannot hold."
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
+from bot.case import Case, Fix, Port, Rights, Thread
 from bot.config.values import read_month
-from bot.facts import Case, Fix, Port, Rights, Thread
 from bot.model import Release
 from bot.rules import calendar, paths
 from bot.rules.orders import Order, Refusal, leading_lines, rights_for

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.facts import Port, Thread
+from bot.case import Port, Thread
 from bot.markers import Ledger
 from bot.model import Moment
 from bot.rules.approval import Verdict

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bot.actions import Action, AddLabel, RemoveLabel, SetMilestone
-from bot.facts import Port
+from bot.case import Port
 from bot.pull import Pull
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from bot.case import Case, Fix, Nomination
 from bot.config.schema import Line, Watch
-from bot.facts import Case, Fix, Nomination
 from bot.markers import Ledger
 from bot.pull import Event, Pull, is_app
 from bot.rules import sentences

@@ -1,24 +1,20 @@
 """Turns a PR's timeline into what people have asked for, by comment or by label."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
+from bot.case import Port, Rights, Thread
 from bot.config.schema import Line
-from bot.facts import Port, Rights, Thread
+from bot.hashing import short_hash
 from bot.markers import has_marker
 from bot.pull import Event, Pull, is_app, same_name
 from bot.rules import commands
 from bot.rules.commands import Command
 from bot.rules.lines import named, request_label, takes_every_fix
 from bot.scene import Scene
-
-
-def digest(text: str, length: int = 10) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
 
 
 @dataclass(frozen=True)
@@ -31,7 +27,7 @@ class Order:
     @property
     def key(self) -> str:
         """Rewording a command makes it a new one; editing the text around it does not."""
-        return digest(f"{self.event.id} {self.command.text.casefold()}")
+        return short_hash(f"{self.event.id} {self.command.text.casefold()}")
 
     @property
     def by(self) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
+from bot.case import Case, Port
 from bot.config.schema import PathRule
-from bot.facts import Case, Port
 from bot.markers import Ledger
 from bot.pull import Pull, same_name
 from bot.rules import calendar, paths, sections

@@ -3,11 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from bot.config.schema import Line
-from bot.facts import Case, Cut, Thread
+from bot.case import Case, Thread
 from bot.markers import Ledger
-from bot.model import Failure, Release
-from bot.pull import Pull
 from bot.rules import directives, remarks, requests
 from bot.rules.directives import Directives
 from bot.rules.orders import Order, Refusal, Reply, in_order, orders_on, vet
@@ -38,21 +35,6 @@ class Reading:
         if order.key not in ledger.handled:
             self.ledgers[number] = replace(ledger, handled=ledger.handled | {order.key: order.at})
             self.fresh[number].append(order)
-
-
-@dataclass
-class Facts:
-    """All that one look at a repository found."""
-
-    scene: Scene
-    cases: list[tuple[Case, Reading]] = field(default_factory=list)
-    cuts: list[tuple[Line, Release, Cut]] = field(default_factory=list)
-    unknown: list[Pull] = field(default_factory=list)  # in cases that could not be observed
-    failures: list[Failure] = field(default_factory=list)
-
-    @property
-    def pulls(self) -> list[Pull]:
-        return [thread.pull for case, _ in self.cases for thread in case.threads]
 
 
 def needing_rights(scene: Scene, thread: Thread) -> list[Order]:

@@ -12,8 +12,8 @@ from urllib.parse import quote, unquote
 
 from pydantic import TypeAdapter
 
+from bot.case import Record
 from bot.errors import ServicingError
-from bot.facts import Record
 from bot.pull import Check, same_name
 from bot.scene import Scene
 

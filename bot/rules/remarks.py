@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from bot.facts import Case, Fix, Port, Thread
+from bot.case import Case, Fix, Port, Thread
 from bot.pull import same_name
 from bot.rules import mentions
 from bot.rules.mentions import Reference

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
+from bot.case import Case, Fix, Port, Thread
 from bot.config.schema import Line
-from bot.facts import Case, Fix, Port, Thread
 from bot.markers import Ledger, Request
 from bot.rules.commands import words_of
 from bot.rules.lines import is_supported, named

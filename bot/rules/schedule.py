@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from bot.case import Landing
 from bot.config.calendar import Lead
 from bot.config.schema import Line
-from bot.facts import Landing
 from bot.model import Release
 from bot.rules import calendar
 from bot.rules.directives import Pin

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.audit.branches import Branch, discovered
-from bot.audit.chores import is_chore
+from bot.audit.housekeeping import is_housekeeping
 from bot.audit.names import release_name
 from bot.audit.since import read_since
 from bot.errors import ServicingError
@@ -122,12 +122,12 @@ def test_only_the_newest_of_many_lines_are_taken():
     ],
 )
 def test_housekeeping_by_subject(subject, expected):
-    assert is_chore(subject, ["src/code.c"]) is expected
+    assert is_housekeeping(subject, ["src/code.c"]) is expected
 
 
 def test_housekeeping_by_paths_needs_all_of_them():
-    assert is_chore("Fix the build", [".github/workflows/ci.yml"])
-    assert not is_chore("Fix the build", [".github/workflows/ci.yml", "src/code.c"])
+    assert is_housekeeping("Fix the build", [".github/workflows/ci.yml"])
+    assert not is_housekeeping("Fix the build", [".github/workflows/ci.yml", "src/code.c"])
 
 
 @pytest.mark.parametrize(

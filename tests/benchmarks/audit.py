@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bot.audit.gaps import Audit, find_gaps
-from bot.audit.mainline import landings
+from bot.audit.mainline import arrivals
 from bot.audit.names import release_name
 from bot.config.schema import Line
 from bot.git.repository import Repository
@@ -75,7 +75,7 @@ def in_all_history(where: Path, cases: list[Case]) -> str:
     kinds = Counter[str]()
     with Repository(where) as repo:
         mainline = repo.resolve("HEAD")
-        fixes = landings(repo, mainline, datetime.fromtimestamp(0, UTC))
+        fixes = arrivals(repo, mainline, datetime.fromtimestamp(0, UTC))
         landed = {commit: fix for fix in fixes for commit in (fix.commit, *fix.parts)}
         for branch, rows in by_branch.items():
             sources = {landed.get(case["source"]) for case in rows}

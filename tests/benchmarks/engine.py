@@ -12,7 +12,8 @@ from bot.change import Trial
 from bot.git.engine import attempt, find_present
 from bot.git.fix import each_of
 from bot.git.merge import replay
-from bot.git.repository import GitError, Repository
+from bot.git.process import GitError
+from bot.git.repository import Repository
 from tests.benchmarks.corpus import Case, borrowed, clone_of, parser, plain_pick, read_cases
 
 # Each measure is the count of one mark over the count of another.

@@ -9,7 +9,7 @@ import pytest
 from bot.git.compare import span_of, summarise
 from bot.git.engine import attempt
 from bot.git.mirror import Mirror, PushRefused
-from bot.git.repository import GitError
+from bot.git.process import GitError
 from tests.git.project import numbered
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from bot.change import Caution
 from bot.git.engine import attempt, only_committed_by
-from bot.git.repository import GitError, Identity
+from bot.git.process import GitError
+from bot.git.repository import Identity
 from tests.git.project import numbered
 
 BOT = Identity("bot", "bot@example.com")

@@ -11,9 +11,9 @@ from bot.config.reporting import Destination
 from bot.config.schema import Config
 from bot.github.account import Account
 from bot.github.client import Client, read_repo
+from bot.hashing import short_hash
 from bot.pull import same_name
 from bot.report.digest import Letter
-from bot.rules.orders import digest as short_hash
 from bot.wording import MAX_BODY
 
 

@@ -10,8 +10,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from bot.config.reporting import Destination
 from bot.errors import ServicingError
+from bot.hashing import short_hash
 from bot.report.digest import Letter
-from bot.rules.orders import digest as short_hash
 
 PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 MAX_HTML = 100_000  # bytes; Gmail clips a longer message

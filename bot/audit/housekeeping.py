@@ -1,4 +1,8 @@
-"""Tells the mainline's housekeeping from its fixes."""
+"""Tells the mainline's housekeeping from its fixes.
+
+Wider than the test for a PR to a line in rules/recognise.py: there, a dependency's new version
+may be the very fix, and leaving it out would hide a backport.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +10,7 @@ from collections.abc import Sequence
 from bot.rules import paths
 
 _BRANCH = r"""['"`]?(\S+/)?(main|master|\S*(release|\d[._]\d|\d\.x)\S*)"""
-_CHORE = re.compile(
+_SUBJECT = re.compile(
     rf"""\[automated\] | (revert\s+")*(\[[^\]]*\]:?\s*)*(
         # Dependencies. "Bump the timeout" and "Update the parser" may be fixes.
         (build|chore|ci|fix)\(deps[\w-]*\):
@@ -35,5 +39,5 @@ _UPKEEP = (
 )
 
 
-def is_chore(subject: str, changed: Sequence[str]) -> bool:
-    return bool(_CHORE.match(subject)) or paths.covers(_UPKEEP, changed)
+def is_housekeeping(subject: str, changed: Sequence[str]) -> bool:
+    return bool(_SUBJECT.match(subject)) or paths.covers(_UPKEEP, changed)

@@ -1,0 +1,111 @@
+"""The state of a backport that has a PR: open, ready, merged, shipped or dropped."""
+
+from dataclasses import replace
+
+from bot.case import Case, Port
+from bot.markers import Request
+from bot.model import Backport, State
+from bot.plan.result import Voice
+from bot.pull import is_app
+from bot.rules import readiness, requests, schedule, sections
+from bot.rules.approval import Verdict
+from bot.rules.reading import Reading
+
+
+def state_of(
+    voice: Voice,
+    case: Case,
+    reading: Reading,
+    port: Port,
+    verdict: Verdict | None,
+    placement: schedule.Placement,
+    held_by: list[int],
+) -> Backport:
+    scene, pull = voice.scene, port.pull
+    directives = reading.directives[pull.number]
+    record = verdict.record if verdict else port.record
+    approved = record is not None and record.state == "valid"
+    backport = Backport(
+        sources=port.sources,
+        version=port.line.version,
+        line=port.line.branch,
+        branch=pull.base,
+        state="open",
+        title=pull.title,
+        url=pull.url,
+        owner=owner_of(voice, case, reading, port),
+        since=pull.created_at,
+        pr=pull.number,
+        release=placement.release,
+        missed=tuple(release.id for release in placement.missed),
+        approval=verdict.standing if verdict else "approved" if approved else None,
+        approved_by=record.by if record and approved else None,
+        merged_at=pull.merged_at,
+        tag=port.landing.tag,
+    )
+
+    def dropped(why: str, **values: object) -> Backport:
+        note = voice.say("note.md", kind=why, **values)
+        return replace(backport, state="dropped", release=None, note=note)
+
+    if pull.state == "closed":
+        if cancelled := next((r for r in requests_for(reading, port) if r.cancelled), None):
+            return dropped("cancelled", by=cancelled.by, reason=cancelled.reason)
+        return dropped("closed", by=next((e.actor for e in pull.events("closed")[-1:]), None))
+    if port.landing.reverted_by:
+        return dropped("reverted", commit=port.landing.reverted_by)
+    if pull.state == "merged":
+        return replace(backport, state="shipped" if port.landing.tag else "merged")
+    if verdict and verdict.standing == "rejected" and directives.decision:
+        return dropped("rejected", by=directives.decision.by, reason=directives.reason)
+    found = readiness.obstacles(scene, case, port, verdict, directives, reading.ledgers)
+    if held_by and verdict and verdict.passes:
+        values = {"standing": "shared", "others": held_by}
+        found.append(readiness.Obstacle("approval", values, readiness.APPROVERS))
+    state: State = "open" if found else "ready"
+    assert port.inspection
+    diff = port.inspection.diff
+    return replace(
+        backport,
+        state=state,
+        blockers=tuple(voice.blocker(obstacle, backport.owner) for obstacle in found),
+        answers=sections.answers(pull.body, scene.config.sections),
+        size=(len(diff.paths), diff.additions, diff.deletions),
+        differences=port.comparison or (),
+        comparison=voice.say(
+            "comparison.md",
+            sources=port.sources,
+            together=[name for r in requests_for(reading, port) for name in r.together],
+            differences=port.comparison,
+        )
+        or None,
+    )
+
+
+def requests_for(reading: Reading, port: Port) -> list[Request]:
+    asked = (reading.ledgers[fix].requests.get(port.line.branch) for fix in port.sources)
+    return list(filter(None, asked))
+
+
+def owner_of(voice: Voice, case: Case, reading: Reading, port: Port) -> str:
+    """The assignee, else the author. For a PR that an App opened, that is whoever asked."""
+    pull = port.pull
+    askers = (request.by for request in requests_for(reading, port))
+    authors = (case.fixes[number].pull.author for number in port.sources)
+    candidates = (*pull.assignees, pull.author, *askers, *authors)
+    people = (who for who in candidates if not (voice.scene.is_me(who) or is_app(who)))
+    return next(people, pull.author)
+
+
+def is_superseded(voice: Voice, case: Case, reading: Reading, port: Port) -> bool:
+    """A PR that ended gives way to a later PR, or a later request, for the same backport."""
+
+    def has_successor(fix: int) -> bool:
+        request = reading.ledgers[fix].requests.get(port.line.branch)
+        asked_again = request is not None and (
+            port.pull.number in request.replaces
+            or requests.wants_a_port(voice.scene, case, fix, port.line, request)
+        )
+        return asked_again or case.ports_of(fix, port.line)[0] is not port
+
+    return port.finished and bool(port.sources) and all(map(has_successor, port.sources))
