@@ -185,9 +185,9 @@ class GitStore:
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         return self.merge_base(ancestor, descendant) == ancestor
 
-    def proposed(self, base: str, head: str) -> list[FileChange]:
-        """What `head` changes since it left `base`."""
-        return self.changes(self.merge_base(base, head) or EMPTY_TREE, head)
+    def fork_point(self, base: str, head: str) -> str:
+        """What the changes that `head` proposes to `base` are measured from."""
+        return self.merge_base(base, head) or EMPTY_TREE
 
     def patches(self, old: str, new: str) -> list[str]:
         """The hunks of each of `changes(old, new)`; empty for a binary or merely renamed file."""

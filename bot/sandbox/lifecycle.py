@@ -19,7 +19,8 @@ def commits(pull: Pull) -> list[Commit]:
 
 
 def files(pull: Pull) -> list[FileChange]:
-    return pull.repo.git.proposed(pull.base_tip, pull.head_sha)
+    git = pull.repo.git
+    return git.changes(git.fork_point(pull.base_tip, pull.head_sha), pull.head_sha)
 
 
 def closing_issues(pull: Pull, viewer: User) -> list[Issue]:

@@ -3,7 +3,6 @@
 from typing import Literal
 
 from bot.sandbox import forks, lifecycle, merging, tracker
-from bot.sandbox.gitstore import EMPTY_TREE
 from bot.sandbox.messages import Json, Refusal, Response, invalid, reply
 from bot.sandbox.model import Pull, Repo
 from bot.sandbox.rest.call import Body, Call, Direction, State, StateFilter, Title
@@ -162,7 +161,7 @@ def list_commits(call: Call, pull_number: int) -> list[Json]:
 @route("GET", PULL + "/files", paging=PAGING)
 def list_files(call: Call, pull_number: int) -> list[Json]:
     pull = call.pull(pull_number)
-    fork_point = call.repo.git.merge_base(pull.base_tip, pull.head_sha) or EMPTY_TREE
+    fork_point = call.repo.git.fork_point(pull.base_tip, pull.head_sha)
     return call.page(call.show.files(call.repo, fork_point, pull.head_sha)[:MAX_FILES], dict)
 
 

@@ -263,6 +263,9 @@ class Shapes:
             },
         }
 
+    def commit_link(self, repo: Repo, sha: str) -> Json:
+        return {"sha": sha, "url": self.url(repo, f"commits/{sha}")}
+
     def git_commit(self, repo: Repo, commit: Commit) -> Json:
         def link(sha: str) -> Json:
             url, page = self.url(repo, f"git/commits/{sha}"), self.html(repo, f"commit/{sha}")
