@@ -93,12 +93,13 @@ class Gateway:
         if request.method == "GET" and response.status == 200:
             response = conditional(request, response)
 
-        write = graph.is_mutation(request) if graphql else request.method != "GET"
+        write = graph.survey(request.body).is_mutation if graphql else request.method != "GET"
         if write:
             self.hub.rendered.clear()
         login = user.login if user else None
         free = request.path == "/rate_limit" or (response.status == 304 and user is not None)
-        quota = self.hub.quota.charge(login, "graphql" if graphql else "core", 0 if free else 1)
+        cost = graph.survey(request.body).cost.points if graphql else 0 if free else 1
+        quota = self.hub.quota.charge(login, "graphql" if graphql else "core", cost)
         self.requests.append(
             {
                 "login": login,
@@ -111,6 +112,8 @@ class Gateway:
         return replace(response, headers=quota | response.headers)
 
     def perform(self, request: Request, user: User | None, graphql: bool) -> Response:
+        if not request.headers.get("user-agent"):
+            raise Refusal(403, "Please make sure your request has a User-Agent header")
         version = request.headers.get("x-github-api-version", API_VERSION)
         if version != API_VERSION:
             raise Refusal(400, f"The sandbox serves API version {API_VERSION}, not {version}.")

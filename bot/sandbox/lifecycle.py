@@ -1,17 +1,9 @@
 """A pull request's life, and how it follows the branches that it joins."""
 
-import re
-
-from bot.sandbox import tracker
+from bot.sandbox import closing, tracker
 from bot.sandbox.gitstore import ZERO, Commit, FileChange
 from bot.sandbox.messages import Refusal, invalid
 from bot.sandbox.model import Activity, Issue, Pull, Repo, User
-
-CLOSING_KEYWORD = re.compile(
-    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+"
-    r"(?:([\w.-]+/[\w.-]+)?#|https?://[^/\s]+/([\w.-]+/[\w.-]+)/issues/)(\d{1,9})\b",
-    re.IGNORECASE,
-)
 
 
 def commits(pull: Pull) -> list[Commit]:
@@ -21,19 +13,6 @@ def commits(pull: Pull) -> list[Commit]:
 def files(pull: Pull) -> list[FileChange]:
     git = pull.repo.git
     return git.changes(git.fork_point(pull.base_tip, pull.head_sha), pull.head_sha)
-
-
-def closing_issues(pull: Pull, viewer: User) -> list[Issue]:
-    """Closing keywords count only in a pull request to the default branch."""
-    if pull.base != pull.repo.git.default_branch:
-        return []
-    issues = []
-    for short, long, number in CLOSING_KEYWORD.findall(pull.body or ""):
-        repo = pull.repo.hub.repo(short or long or pull.repo.full_name, viewer)
-        issue = repo.issues.get(int(number)) if repo else None
-        if issue and not isinstance(issue, Pull) and issue not in issues:
-            issues.append(issue)
-    return issues
 
 
 def refuse(message: str) -> Refusal:
@@ -68,6 +47,7 @@ def open_pull(
         body=body or None,
         created_at=repo.hub.now(),
         updated_at=repo.hub.now(),
+        pull_id=repo.hub.new_id("pull"),
         head_repo=head_repo,
         head_owner=head_repo.owner,
         head=head,
@@ -121,8 +101,7 @@ def mark_merged(pull: Pull, actor: User, commit: str, landed: list[Commit]) -> N
     tracker.set_state(pull, actor, "closed")
     pull.merged_at, pull.merged_by, pull.merge_commit = pull.closed_at, actor, commit
     pull.landed = [each.sha for each in landed]
-    for issue in closing_issues(pull, actor):
-        tracker.set_state(issue, actor, "closed")
+    closing.close(closing.linked(pull, actor), actor)
 
 
 def move_ref(repo: Repo, actor: User, ref: str, new: str, kind: str | None = None) -> None:
@@ -143,10 +122,12 @@ def ref_moved(
     hub = repo.hub
     repo.activity.append(Activity(hub.new_id("activity"), kind, ref, old, new, actor, hub.now()))
     if new == ZERO:
-        branch_deleted(repo, actor, branch)
+        branch_deleted(repo, actor, branch, old)
         return
     if repo.git.branch(repo.git.default_branch) is None:
         repo.git.set_head(branch)  # The first branch of an empty repository becomes its default.
+    if branch == repo.git.default_branch and old != ZERO:
+        closing.close_by_commits(repo, actor, old, new)
     for pull in repo.outgoing():
         if pull.head == branch:
             head_moved(pull, actor, new, forced=kind == "force_push")
@@ -178,17 +159,19 @@ def head_moved(pull: Pull, actor: User, sha: str, forced: bool) -> None:
         tracker.set_state(pull, actor, "closed")
 
 
-def branch_deleted(repo: Repo, actor: User, branch: str) -> None:
+def branch_deleted(repo: Repo, actor: User, branch: str, tip: str) -> None:
     heirs = [pull.base for pull in repo.pulls() if pull.comes_from(repo, branch) and pull.merged_at]
     heir_tip = repo.git.branch(heirs[-1]) if heirs else None
-    for pull in repo.outgoing():
-        if pull.head == branch:
+    for pull in (pull for other in repo.network for pull in other.pulls()):
+        if pull.comes_from(repo, branch) and pull.head_sha == tip:
             tracker.set_state(pull, actor, "closed")
             tracker.record(pull, "head_ref_deleted", actor)
     for pull in repo.pulls("open"):
         if pull.base == branch and heir_tip:
             pull.base, pull.base_sha, pull.base_tip = heirs[-1], heir_tip, heir_tip
-            tracker.record(pull, "automatic_base_change_succeeded", actor)
+            tracker.record(
+                pull, "automatic_base_change_succeeded", actor, previous=branch, current=pull.base
+            )
         elif pull.base == branch:
             tracker.set_state(pull, actor, "closed")
             tracker.record(pull, "base_ref_deleted", actor)

@@ -26,8 +26,8 @@ def mergeable_state(pull: Pull, can_merge: bool | None) -> str:
         return "unknown" if can_merge is None else "dirty"
     if pull.draft:
         return "draft"
-    if protection.merge_obstacle(pull, pull.repo.protections.get(pull.base)):
-        return "blocked"
+    if obstacle := protection.merge_obstacle(pull, pull.repo.protections.get(pull.base)):
+        return "behind" if obstacle == protection.BEHIND else "blocked"
     states = [state for _, _, state in protection.outcomes(pull.repo, pull.head_sha)]
     return "unstable" if states and protection.combine(states) != "success" else "clean"
 

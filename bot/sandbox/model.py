@@ -158,6 +158,10 @@ class Issue:
         return [item for item in self.timeline if isinstance(item, Comment)]
 
     @property
+    def events(self) -> list[Event]:
+        return [item for item in self.timeline if isinstance(item, Event)]
+
+    @property
     def node_id(self) -> str:
         return node_id("PR" if isinstance(self, Pull) else "I", self.id)
 
@@ -169,6 +173,7 @@ class Issue:
 
 @dataclass(eq=False, kw_only=True)
 class Pull(Issue):
+    pull_id: int  # `id` is that of its issue
     head_repo: Repo | None  # None once a fork is deleted
     head_owner: User
     head: str

@@ -5,6 +5,7 @@ from bot.sandbox.model import CheckRun, Protection, Pull, Repo, Review, Status, 
 
 PASSING = ("success", "neutral", "skipped")
 LOCKED = "Cannot change this locked branch"
+BEHIND = "Head branch is not up to date with the base branch."
 
 
 def latest_statuses(repo: Repo, sha: str) -> list[Status]:
@@ -20,6 +21,15 @@ def outcomes(repo: Repo, sha: str) -> list[tuple[str, User, str]]:
     statuses = [(s.context, s.creator, s.state) for s in latest_statuses(repo, sha)]
     runs = [(r.name, r.creator, r.conclusion or "pending") for r in latest_runs(repo, sha)]
     return statuses + runs
+
+
+def recent_app(repo: Repo, context: str) -> int | None:
+    """The id of the App, if it was one, that last reported this check."""
+    statuses = [(s.created_at, s.context, s.creator) for on in repo.statuses.values() for s in on]
+    runs = [(r.created_at, r.name, r.creator) for on in repo.check_runs.values() for r in on]
+    reports = sorted(statuses + runs, key=lambda report: report[0])
+    apps = [creator.app for _, name, creator in reports if name.lower() == context.lower()]
+    return apps[-1].id if apps and apps[-1] else None
 
 
 def combine(states: list[str]) -> str:
@@ -78,7 +88,7 @@ def merge_obstacle(pull: Pull, rule: Protection | None) -> str | None:
             "with write access."
         )
     if rule.strict and not pull.repo.git.is_ancestor(pull.base_tip, pull.head_sha):
-        return "Head branch is not up to date with the base branch."
+        return BEHIND
     return unmet_check(pull.repo, rule, pull.head_sha)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bot.sandbox.messages import invalid
 from bot.sandbox.model import Event, Issue, Label, Milestone, Repo, User
 
-MAX_ASSIGNEES = 10
+MAX_ASSIGNEES, MAX_LABELS = 10, 100
 
 
 def touch(issue: Issue) -> None:
@@ -45,11 +45,11 @@ def label_named(repo: Repo, name: str) -> Label:
 
 
 def set_labels(issue: Issue, actor: User, labels: Iterable[Label]) -> None:
-    before, issue.labels = issue.labels, list(dict.fromkeys(labels))
-    for kind, these, others in (
-        ("unlabeled", before, issue.labels),
-        ("labeled", issue.labels, before),
-    ):
+    after = list(dict.fromkeys(labels))
+    if len(after) > MAX_LABELS:
+        raise invalid("Issue", "invalid", field="labels")
+    before, issue.labels = issue.labels, after
+    for kind, these, others in (("unlabeled", before, after), ("labeled", after, before)):
         for label in these:
             if label not in others:
                 record(issue, kind, actor, label={"name": label.name, "color": label.color})

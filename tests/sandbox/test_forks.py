@@ -131,3 +131,17 @@ def test_the_oldest_fork_succeeds_a_public_original(site):
     first, second = site.reader.fork(), site.author.fork()
     site.admin.delete_repo()
     assert (first.get("")["fork"], second.get("")["parent"]["full_name"]) == (False, first.repo)
+
+
+def test_the_forks_owner_can_shut_maintainers_out(site, fork):
+    assert site.rm.request("PATCH", "pulls/1", {"maintainer_can_modify": False}).status_code == 422
+    site.reader.edit_pr(1, maintainer_can_modify=False)
+    with pytest.raises(ServicingError, match="denied to rm"):
+        site.person("rm", fork.repo).commit("fix", {"a": "b"}, "Tidy")
+
+
+def test_an_app_cannot_bring_in_a_forks_workflow_through_a_ref(site, fork):
+    sha = fork.commit("fix", {".github/workflows/ci.yml": "on: push\n"}, "Add CI")
+    ref = {"ref": "refs/heads/copy", "sha": sha}
+    assert site.app(workflows=False).request("POST", "git/refs", ref).status_code == 403
+    assert site.app().request("POST", "git/refs", ref).status_code == 201

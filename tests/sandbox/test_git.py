@@ -33,7 +33,8 @@ def test_a_stock_git_clones_and_pushes_with_the_token_as_password(site, tmp_path
 def test_an_empty_repository_takes_a_root_commit(site):
     site.box.add_repo("acme/new")
     author = site.person("author", "acme/new")
-    assert author.request("GET", "commits/main").status_code == 409
+    for path in ("commits/main", "git/ref/heads/main", "git/matching-refs/heads"):
+        assert author.request("GET", path).status_code == 409
     author.commit("main", {"a": "b"}, "Start")
     commit = author.get("commits/main")
     assert (commit["parents"], commit["author"]["login"]) == ([], "author")
@@ -129,3 +130,39 @@ def test_a_borrowed_repository_is_never_written_and_may_be_incomplete(site, seed
 def test_a_folder_inside_a_repository_is_not_mistaken_for_it(site, seed):
     with pytest.raises(ServicingError, match="is not a git repository"):
         site.box.add_repo("acme/wrong", seed / "src")
+
+
+def test_a_long_comparison_ends_with_the_newest_commit_unless_paged(site, monkeypatch):
+    monkeypatch.setattr("bot.sandbox.rest.history.MAX_COMMITS", 1)
+    whole = site.author.request("GET", "compare/main...fix")
+    assert [each["commit"]["message"] for each in whole.json()["commits"]] == ["Add a test"]
+    assert (whole.json()["total_commits"], whole.links) == (2, {})
+    first, second = (site.author.get("compare/main...fix", per_page=1, page=n) for n in (1, 2))
+    assert first["commits"][0]["commit"]["message"] == "Change the app"
+    assert ("files" in first, "files" in second) == (True, False)
+
+
+def test_long_lists_of_files_are_cut_off(site):
+    site.author.commit("fix", {f"many/{n}": "" for n in range(3001)}, "Many")
+    assert len(site.author.get("contents/many", ref="fix")) == 1000
+    pages = [site.author.get("commits/fix", page=n)["files"] for n in (10, 11)]
+    assert list(map(len, pages)) == [300, 0]
+
+
+def test_contents_follow_a_link_to_a_file_and_list_a_submodule_as_one(site):
+    sha = site.author.commit("main", {"near": "src/app.txt", "far": "../outside"}, "Targets")
+    modes = {
+        name: f"120000,{site.author.get(f'contents/{name}')['sha']}" for name in ("near", "far")
+    }
+    for name, entry in (modes | {"module": f"160000,{sha}"}).items():
+        site.author.git("update-index", "--add", "--cacheinfo", f"{entry},{name}")
+    site.author.git("commit", "-m", "Link")
+    site.author.git("push")
+    listed = {each["name"]: each["type"] for each in site.author.get("contents/")}
+    assert listed == {"far": "symlink", "module": "file", "near": "symlink", "src": "dir"}
+    assert (
+        site.author.get("contents/near")["content"]
+        == site.author.get("contents/src/app.txt")["content"]
+    )
+    assert site.author.get("contents/far")["target"] == "../outside"
+    assert site.author.get("contents/module")["type"] == "submodule"

@@ -202,3 +202,49 @@ def test_a_mutation_needs_permission_and_is_logged_as_a_write(site):
     }
     log = site.admin.get("/_sandbox/requests")
     assert [each["write"] for each in log if each["path"] == "/graphql"] == [False, True, True]
+
+
+def test_a_query_costs_a_point_for_each_hundred_connections(site):
+    query = """query($size: Int) { repository(owner: "acme", name: "runtime") {
+        pullRequest(number: 1) { closingIssuesReferences(first: $size) { nodes { ...Lists } } }
+    } }
+    fragment Lists on Issue {
+        labels(first: 9) { totalCount } comments(last: 9) { totalCount }
+        assignees(first: 9) { totalCount }
+    }"""
+    for size, used in ((1, "1"), (100, "4")):
+        response = site.rm.request(
+            "POST", "/graphql", {"query": query, "variables": {"size": size}}
+        )
+        assert response.headers["X-RateLimit-Used"] == used
+
+
+def test_a_query_for_too_many_nodes_does_not_run(site):
+    issues = "closingIssuesReferences(first: 100) { nodes { %s } }"
+    deeper = "repository { pullRequest(number: 1) { %s } }" % (
+        issues % "labels(first: 50) { totalCount }"
+    )
+    answer = ask(site, issues % deeper)
+    assert (answer.keys(), answer["errors"][0]["type"]) == ({"errors"}, "MAX_NODE_LIMIT_EXCEEDED")
+
+
+def test_labels_come_in_the_order_of_their_creation(site):
+    site.open_pr()
+    site.author.request("POST", "labels", {"name": "old"})
+    site.author.label(1, "new", "old")
+    nodes = pull(site, "labels(first: 9) { nodes { name } }")["labels"]["nodes"]
+    assert nodes == [{"name": "old"}, {"name": "new"}]
+
+
+def test_an_automatic_change_of_base_is_an_event_of_its_own(site):
+    site.author.commit("next", {"a": "1"}, "Build on it", start="fix")
+    site.open_pr("next", "fix")
+    site.rm.merge(site.open_pr(), "merge")
+    site.author.delete_branch("fix")
+    change = "__typename ... on AutomaticBaseChangeSucceededEvent { oldBase newBase }"
+    nodes = pull(site, f"timelineItems(last: 9) {{ nodes {{ {change} }} }}")["timelineItems"][
+        "nodes"
+    ]
+    assert nodes == [
+        {"__typename": "AutomaticBaseChangeSucceededEvent", "oldBase": "fix", "newBase": "main"}
+    ]

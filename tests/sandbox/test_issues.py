@@ -123,3 +123,52 @@ def test_a_deleted_account_becomes_the_ghost(site):
     site.box.remove_user("reader")
     assert site.author.get("issues/1/comments")[0]["user"]["login"] == "ghost"
     assert site.reader.request("GET", "").status_code == 401
+
+
+def test_a_pull_request_and_its_issue_have_different_ids(site):
+    issue, pull = site.author.get("issues/1"), site.author.get("pulls/1")
+    assert issue["id"] != pull["id"]
+    assert issue["node_id"] == pull["node_id"]
+
+
+def test_a_status_takes_no_character_beyond_16_bits(site):
+    path = f"statuses/{site.author.get('commits/fix')['sha']}"
+    bodies = [
+        {"state": "success", "description": text} for text in ("\N{CHECK MARK}", "\N{ROCKET}")
+    ]
+    assert [site.rm.request("POST", path, body).status_code for body in bodies] == [201, 422]
+
+
+def test_a_check_run_links_to_its_app_by_default(site):
+    run = site.app().request("POST", "check-runs", {"name": "a", "head_sha": "fix"}).json()
+    assert run["details_url"] == run["app"]["external_url"]
+
+
+def test_labels_and_comments_run_out(site, monkeypatch):
+    site.author.label(1, *map(str, range(100)))
+    assert site.author.request("POST", "issues/1/labels", ["more"]).status_code == 422
+    monkeypatch.setattr("bot.sandbox.rest.comments.MAX_COMMENTS", 1)
+    site.author.comment(1, "x")
+    assert site.author.request("POST", "issues/1/comments", {"body": "y"}).status_code == 403
+
+
+def test_a_lock_stops_readers_deleting_their_comments(site):
+    path = f"issues/comments/{site.reader.comment(1, 'x')}"
+    site.rm.request("PUT", "issues/1/lock")
+    assert [each.request("DELETE", path).status_code for each in (site.reader, site.rm)] == [
+        403,
+        204,
+    ]
+
+
+def test_the_triage_role_edits_issues(site):
+    site.stranger.request("POST", "issues", {"title": "Crash"})
+    assert site.reader.request("PATCH", "issues/2", {"title": "x"}).status_code == 403
+    assert site.triager.request("PATCH", "issues/2", {"title": "x"}).json()["title"] == "x"
+
+
+def test_readers_reopen_only_what_they_closed(site):
+    site.reader.request("POST", "issues", {"title": "Crash"})
+    for closer, status in ((site.reader, 200), (site.rm, 403)):
+        closer.close(2)
+        assert site.reader.request("PATCH", "issues/2", {"state": "open"}).status_code == status

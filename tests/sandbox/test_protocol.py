@@ -85,6 +85,10 @@ def test_pygithubs_objects_work_unchanged(site):
         ("POST", "issues", {"title": "x", "body": "x" * 65537}, 422),
         ("POST", "issues", {"body": "x"}, 422),
         ("POST", "labels", {"name": "x", "description": "x" * 101}, 422),
+        ("POST", "labels", {"name": "x", "description": "\N{ROCKET}"}, 422),
+        ("POST", "labels", ["x"], 400),
+        ("POST", "issues/1/labels", {"labels": []}, 422),
+        ("GET", "issues/comments/1/reactions?content=shrug", None, 422),
     ],
 )
 def test_what_github_does_not_take_is_refused(site, method, path, body, status):
@@ -97,6 +101,33 @@ def test_anonymous_callers_only_read_and_unknown_tokens_do_nothing(site, http):
         http.post(f"{site.url}/repos/acme/runtime/issues", json={"title": "x"}).status_code == 401
     )
     assert site.person("nobody").request("GET", "").status_code == 401
+
+
+def test_a_request_needs_a_user_agent(site, http):
+    assert http.get(f"{site.url}/user", headers=AUTHOR | {"User-Agent": ""}).status_code == 403
+
+
+def test_only_writers_see_merge_settings(site):
+    seen = ["delete_branch_on_merge" in each.get("") for each in (site.author, site.triager)]
+    assert seen == [True, False]
+
+
+def test_a_team_member_comes_with_a_role(site):
+    [member] = site.reader.get("/orgs/acme/teams/tactics/members")
+    assert (member["login"], member["role"], member["inherited"]) == ("rm", "member", False)
+
+
+def test_an_app_is_refused_openly_where_a_person_finds_nothing(site):
+    people = (site.app(), site.author)
+    assert [each.request("PATCH", "", {"name": "x"}).status_code for each in people] == [403, 404]
+
+
+def test_an_installation_token_is_long_and_cannot_be_narrowed(site):
+    signed = site.person(site.install_app())
+    path = f"/app/installations/{signed.get('installation')['id']}/access_tokens"
+    token = signed.request("POST", path, {"permissions": {}}).json()["token"]
+    assert token.startswith("ghs_7_") and token.count(".") == 2
+    assert signed.request("POST", path, {"permissions": {"issues": "read"}}).status_code == 422
 
 
 def test_a_private_repository_is_not_found_by_strangers(site):

@@ -160,3 +160,45 @@ def test_files_report_renames_deletions_and_binaries(site):
         ("src/né w.txt", "renamed", "src/app.txt", None),
         ("z.txt", "added", None, "@@ -0,0 +1 @@\n+z"),
     ]
+
+
+def test_a_commit_closes_an_issue_on_reaching_the_default_branch(site):
+    site.reader.request("POST", "issues", {"title": "Crash"})
+    site.author.commit("fix", {"a": "b"}, "Mend\n\nFixes #1")
+    assert site.author.get("issues/1")["state"] == "open"
+    site.rm.merge(site.open_pr())
+    assert site.author.get("issues/1")["state"] == "closed"
+
+
+def test_a_description_can_close_another_pull_request(site):
+    site.open_pr(base="release")
+    site.rm.merge(site.open_pr(body="Closes #1"))
+    assert (site.rm.get("pulls/1")["state"], site.rm.get("pulls/1")["merged"]) == ("closed", False)
+
+
+def test_deleting_a_merged_branch_is_an_event(site):
+    site.rm.merge(site.open_pr())
+    site.author.delete_branch("fix")
+    events = [each["event"] for each in site.author.get("issues/1/events")]
+    assert events == ["merged", "closed", "head_ref_deleted"]
+
+
+def test_a_strict_rule_calls_an_outdated_branch_behind(site):
+    site.open_pr()
+    site.author.commit("main", {"b": "1"}, "Move on")
+    site.protect(required_status_checks={"strict": True, "contexts": []})
+    assert [site.rm.get("pulls/1")["mergeable_state"] for _ in range(2)] == ["unknown", "behind"]
+
+
+def test_a_required_check_is_pinned_to_the_app_that_last_reported_it(site):
+    sha, app = site.author.get("commits/fix")["sha"], site.app()
+    for person, context in ((app, "gate"), (app, "open"), (site.author, "ci")):
+        person.set_status(sha, context, "success")
+    checks = [{"context": "open", "app_id": -1}]
+    site.protect(
+        required_status_checks={"strict": False, "contexts": ["gate", "ci"], "checks": checks}
+    )
+    required = site.reader.get("branches/main")["protection"]["required_status_checks"]
+    pins = {each["context"]: each["app_id"] for each in required["checks"]}
+    assert pins == {"gate": 7, "ci": None, "open": None}
+    assert required["enforcement_level"] == "non_admins"

@@ -2,10 +2,12 @@
 
 from functools import cache, lru_cache
 from importlib.resources import files
+from typing import NamedTuple
 
 import graphql
 from pydantic import BaseModel, ValidationError
 
+from bot.sandbox.graph.cost import MAX_NODES, Cost, measure
 from bot.sandbox.graph.nodes import Nodes
 from bot.sandbox.messages import Json, Refusal, Request, Response, reply
 from bot.sandbox.model import Hub, User
@@ -31,16 +33,26 @@ def prepare(source: str) -> graphql.DocumentNode | list[graphql.GraphQLError]:
     return graphql.validate(schema(), document) or document
 
 
-def is_mutation(request: Request) -> bool:
+class Survey(NamedTuple):
+    is_mutation: bool = False
+    cost: Cost = Cost()
+
+
+@lru_cache(maxsize=512)
+def survey(body: bytes) -> Survey:
+    """What a request would do and cost, whether or not it gets to run."""
     try:
-        query = Query.model_validate_json(request.body)
+        query = Query.model_validate_json(body)
     except ValidationError:
-        return False
+        return Survey()
     document = prepare(query.query)
     if isinstance(document, list):
-        return False
+        return Survey()
     operation = graphql.get_operation_ast(document, query.operationName)
-    return operation is not None and operation.operation is graphql.OperationType.MUTATION
+    if operation is None:
+        return Survey()
+    is_mutation = operation.operation is graphql.OperationType.MUTATION
+    return Survey(is_mutation, measure(document, operation, query.variables or {}))
 
 
 def answer(hub: Hub, request: Request, user: User | None) -> Response:
@@ -55,6 +67,12 @@ def answer(hub: Hub, request: Request, user: User | None) -> Response:
     document = prepare(query.query)
     if isinstance(document, list):
         return reply({"errors": [show(error) for error in document]})
+    if (nodes := survey(request.body).cost.nodes) > MAX_NODES:
+        message = (
+            f"This query requests up to {nodes:,} possible nodes "
+            f"which exceeds the maximum limit of {MAX_NODES:,}."
+        )
+        return reply({"errors": [{"type": "MAX_NODE_LIMIT_EXCEEDED", "message": message}]})
     result = graphql.execute_sync(
         schema(),
         document,

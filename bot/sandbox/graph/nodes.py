@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.sandbox import lifecycle, merging, protection, tracker
+from bot.sandbox import closing, lifecycle, merging, protection, tracker
 from bot.sandbox.graph.connections import connection, failure
 from bot.sandbox.messages import APP_REFUSED, Json
 from bot.sandbox.model import (
@@ -22,6 +22,7 @@ from bot.sandbox.model import (
 
 MERGEABLE = {True: "MERGEABLE", False: "CONFLICTING", None: "UNKNOWN"}
 EVENT_TYPES = {
+    "automatic_base_change_succeeded": "AutomaticBaseChangeSucceededEvent",
     "base_ref_changed": "BaseRefChangedEvent",
     "closed": "ClosedEvent",
     "convert_to_draft": "ConvertToDraftEvent",
@@ -135,7 +136,7 @@ class Nodes:
             "repository": lambda _: self.repository(issue.repo),
             "assignees": connection(lambda: [u for u in issue.assignees if not u.deleted], actor),
             "comments": connection(lambda: issue.comments, self.timeline_item),
-            "labels": connection(lambda: issue.labels, vars),
+            "labels": connection(lambda: sorted(issue.labels, key=lambda each: each.id), vars),
         }
 
     def pull(self, pull: Pull) -> Json:
@@ -167,7 +168,8 @@ class Nodes:
                 lambda: lifecycle.commits(pull), lambda c: {"commit": self.commit(repo, c.sha)}
             ),
             "closingIssuesReferences": connection(
-                lambda: lifecycle.closing_issues(pull, self.viewer), self.issue
+                lambda: [i for i in closing.linked(pull, self.viewer) if not isinstance(i, Pull)],
+                self.issue,
             ),
             "reviews": connection(lambda: pull.reviews, lambda review: self.review(repo, review)),
             "latestOpinionatedReviews": connection(
@@ -210,8 +212,8 @@ class Nodes:
             "actor": actor(item.actor),
             "label": item.details.get("label"),
             "milestoneTitle": item.details.get("milestone", {}).get("title"),
-            "previousRefName": item.details.get("previous"),
-            "currentRefName": item.details.get("current"),
+            **dict.fromkeys(("previousRefName", "oldBase"), item.details.get("previous")),
+            **dict.fromkeys(("currentRefName", "newBase"), item.details.get("current")),
         }
 
     def ref(self, repo: Repo, branch: str) -> Json | None:

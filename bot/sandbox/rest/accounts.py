@@ -2,12 +2,18 @@
 
 import secrets
 from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field
 
 from bot.sandbox.clock import stamp
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, reply
 from bot.sandbox.model import User
 from bot.sandbox.rest.call import Call
 from bot.sandbox.rest.routing import PAGING, REPO, route
+
+# Tokens with fewer permissions are not modelled, but clients send an empty object.
+Unrestricted = Annotated[dict[str, str], Field(max_length=0)]
 
 
 def profile(call: Call, user: User) -> Json:
@@ -48,7 +54,8 @@ def team(call: Call, org: str, slug: str) -> list[User]:
 
 @route("GET", "/orgs/{org}/teams/{team_slug}/members", "read", PAGING)
 def list_members(call: Call, org: str, team_slug: str) -> list[Json]:
-    return call.page(team(call, org, team_slug), call.show.user)
+    direct = {"role": "member", "inherited": False}
+    return call.page(team(call, org, team_slug), lambda user: call.show.user(user) | direct)
 
 
 @route("GET", "/orgs/{org}/teams/{team_slug}/memberships/{username}", "read")
@@ -87,14 +94,14 @@ def get_installation(call: Call) -> Json:
 
 @route("POST", "/app/installations/{installation_id}/access_tokens")
 def create_token(
-    call: Call, installation_id: int, permissions: dict[str, str] | None = None
+    call: Call, installation_id: int, permissions: Unrestricted | None = None
 ) -> Response:
     app = found(call.user.app)
     if installation_id != app.installation:
         raise Refusal(404, "Not Found")
-    if not (permissions or {}).keys() <= app.permissions.keys():
-        raise Refusal(422, "The permissions requested are not granted to this installation.")
-    token, expiry = f"ghs_{secrets.token_hex(18)}", stamp(call.hub.clock() + timedelta(hours=1))
+    # Shaped like GitHub's `ghs_APPID_JWT`, which has no fixed length.
+    token = f"ghs_{app.id}_" + ".".join(secrets.token_urlsafe(24) for _ in range(3))
+    expiry = stamp(call.hub.clock() + timedelta(hours=1))
     call.hub.tokens[token] = (call.user, expiry)
     grant = {"permissions": app.permissions, "repository_selection": "all"}
     return reply({"token": token, "expires_at": expiry, **grant}, 201)

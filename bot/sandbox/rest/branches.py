@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
+from bot.sandbox import protection
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, found
 from bot.sandbox.model import Protection
 from bot.sandbox.rest.call import Call
@@ -17,7 +18,7 @@ Off = Literal[False] | None  # for rules that are not modelled, which clients se
 
 class RequiredCheck(BaseModel, extra="forbid"):
     context: str
-    app_id: int = -1  # any source
+    app_id: int | None = None  # -1 is any source, and none is the latest one
 
 
 class RequiredChecks(BaseModel, extra="forbid"):
@@ -59,13 +60,16 @@ def list_branches(call: Call, protected: bool | None = None) -> list[Json]:
 def get_branch(call: Call, branch: str) -> Json:
     repo, rule = call.repo, call.repo.protections.get(branch)
     url = call.show.url(repo, f"branches/{quote(branch)}")
+    level = "off"
+    if rule and rule.checks is not None:
+        level = "everyone" if rule.enforce_admins else "non_admins"
     return {
         "name": branch,
         "commit": call.show.commit(repo, repo.git.commit(tip(call, branch))),
         "protected": rule is not None,
         "protection": {
             "enabled": rule is not None,
-            "required_status_checks": required_checks(rule),
+            "required_status_checks": {"enforcement_level": level, **required_checks(rule)},
         },
         "protection_url": f"{url}/protection",
         "_links": {"self": url, "html": call.show.html(repo, f"tree/{quote(branch)}")},
@@ -121,8 +125,11 @@ def set_protection(
     statuses, reviews = required_status_checks, required_pull_request_reviews
     checks: dict[str, int | None] | None = None
     if statuses:
-        checks = dict.fromkeys(statuses.contexts)
-        checks |= {c.context: None if c.app_id == -1 else c.app_id for c in statuses.checks}
+        given = dict.fromkeys(statuses.contexts) | {c.context: c.app_id for c in statuses.checks}
+        checks = {
+            context: None if app_id == -1 else app_id or protection.recent_app(call.repo, context)
+            for context, app_id in given.items()
+        }
     call.repo.protections[branch] = Protection(
         checks=checks,
         strict=bool(statuses and statuses.strict),

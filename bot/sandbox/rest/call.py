@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlencode
 
-from pydantic import AwareDatetime, Field
+from pydantic import AfterValidator, AwareDatetime, Field
 
 from bot.sandbox.clock import stamp
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Request, found
@@ -13,6 +13,14 @@ from bot.sandbox.rest.shapes import Shapes
 
 T = TypeVar("T")
 
+
+def narrow(text: str) -> str:
+    if any(ord(character) > 0xFFFF for character in text):
+        raise ValueError("description doesn't accept 4-byte Unicode")
+    return text
+
+
+Narrow = Annotated[str, AfterValidator(narrow)]
 Title = Annotated[str, Field(min_length=1, max_length=256)]
 Body = Annotated[str, Field(max_length=65536)]
 State = Literal["open", "closed"]
@@ -50,6 +58,16 @@ class Call:
                 raise Refusal(403, APP_REFUSED)
             raise Refusal(403, f"Must have {role} access to the repository.")
 
+    def require_to_reopen(self, issue: Issue) -> None:
+        """Below the triage role, authors can undo only their own closing."""
+        closings = [event for event in issue.events if event.kind == "closed"]
+        if issue.state == "closed":
+            self.require("triage", closings[-1].actor)
+
+    def require_history(self) -> None:
+        if not self.repo.git.refs:
+            raise Refusal(409, "Git Repository is empty.")
+
     def issue(self, number: int) -> Issue:
         return found(self.repo.issues.get(number))
 
@@ -58,9 +76,8 @@ class Call:
         return found(issue if isinstance(issue, Pull) else None)
 
     def commit(self, name: str, status: int = 422) -> str:
+        self.require_history()
         sha = self.repo.git.resolve(name)
-        if sha is None and not self.repo.git.refs:
-            raise Refusal(409, "Git Repository is empty.")
         if sha is None:
             raise Refusal(status, f"No commit found for SHA: {name}")
         return sha

@@ -7,7 +7,7 @@ from pydantic import Field
 from bot.sandbox import protection
 from bot.sandbox.messages import Json, Refusal, Response, invalid, reply
 from bot.sandbox.model import CheckRun, Status
-from bot.sandbox.rest.call import Call
+from bot.sandbox.rest.call import Call, Narrow
 from bot.sandbox.rest.routing import PAGING, REPO, route
 from bot.sandbox.rest.shapes import ids
 
@@ -43,7 +43,7 @@ def create_status(
     sha: Annotated[str, Field(pattern="^[0-9a-f]{40}$")],
     state: Literal["error", "failure", "pending", "success"],
     context: str = "default",
-    description: Annotated[str, Field(max_length=140)] | None = None,
+    description: Annotated[Narrow, Field(max_length=140)] | None = None,
     target_url: Annotated[str, Field(pattern="^(https?://|$)")] | None = None,
 ) -> Response:
     statuses = call.repo.statuses.setdefault(call.commit(sha), [])
@@ -117,6 +117,7 @@ def create_run(
         raise invalid("CheckRun", "missing_field", field="conclusion")
     sha, number, now = call.commit(head_sha), call.hub.new_id("run"), call.hub.now()
     status = "completed" if conclusion else status
+    details_url = details_url or call.show.app(call.user)["external_url"]
     run = CheckRun(number, sha, name, status, conclusion, details_url, call.user, now)
     call.repo.check_runs.setdefault(sha, []).append(run)
     return reply(show_run(call, run), 201)

@@ -10,9 +10,10 @@ from bot.sandbox.model import Comment, Reaction
 from bot.sandbox.rest.call import Body, Call, Direction, earliest
 from bot.sandbox.rest.issues import ISSUE
 from bot.sandbox.rest.routing import PAGING, REPO, route
-from bot.sandbox.rest.shapes import REACTIONS, ids
+from bot.sandbox.rest.shapes import Content, ids
 
 COMMENT = REPO + "/issues/comments/{comment_id}"
+MAX_COMMENTS = 2500
 
 
 def not_blank(body: str) -> str:
@@ -49,6 +50,10 @@ def create_comment(call: Call, issue_number: int, body: Body) -> Response:
     issue = call.issue(issue_number)
     if issue.locked and (call.user.app or not call.has("write")):
         raise Refusal(403, "Unable to create comment because issue is locked.")
+    if len(issue.comments) >= MAX_COMMENTS:
+        raise Refusal(
+            403, f"Commenting is disabled on issues with more than {MAX_COMMENTS} comments"
+        )
     comment = Comment(call.hub.new_id("comment"), issue, call.user, not_blank(body), call.hub.now())
     call.repo.comments[comment.id] = comment
     issue.timeline.append(comment)
@@ -74,7 +79,7 @@ def update_comment(call: Call, comment_id: int, body: Body) -> Json:
 @route("DELETE", COMMENT)
 def delete_comment(call: Call, comment_id: int) -> None:
     comment = found(call.repo.comments.get(comment_id))
-    call.require("write", comment.user)
+    call.require("write", None if comment.issue.locked else comment.user)
     del call.repo.comments[comment_id]
     comment.issue.timeline.remove(comment)
     tracker.touch(comment.issue)
@@ -90,17 +95,15 @@ def show_reaction(call: Call, reaction: Reaction) -> Json:
 
 
 @route("GET", COMMENT + "/reactions", paging=PAGING)
-def list_reactions(call: Call, comment_id: int, content: str | None = None) -> list[Json]:
+def list_reactions(call: Call, comment_id: int, content: Content | None = None) -> list[Json]:
     comment = found(call.repo.comments.get(comment_id))
     reactions = [each for each in comment.reactions if content in (None, each.content)]
     return call.page(reactions, lambda reaction: show_reaction(call, reaction))
 
 
 @route("POST", COMMENT + "/reactions")
-def create_reaction(call: Call, comment_id: int, content: str) -> Response:
+def create_reaction(call: Call, comment_id: int, content: Content) -> Response:
     comment = found(call.repo.comments.get(comment_id))
-    if content not in REACTIONS:
-        raise invalid("Reaction", "invalid", field="content")
     if comment.issue.locked:
         raise Refusal(403, "Unable to create reaction because issue is locked.")
     for reaction in comment.reactions:

@@ -10,7 +10,7 @@ from bot.sandbox.rest.call import Call, Direction
 from bot.sandbox.rest.routing import PAGING, REPO, route
 from bot.sandbox.rest.shapes import ids
 
-MAX_COMMITS, MAX_FILES = 250, 300
+MAX_COMMITS, MAX_FILES, MAX_PAGED_FILES = 250, 300, 3000
 ActivityType = Literal["push", "force_push", "branch_creation", "branch_deletion", "pr_merge"]
 
 
@@ -32,7 +32,7 @@ def get_commit(call: Call, ref: str) -> Json | Response:
     return {
         **call.show.commit(call.repo, commit),
         "stats": {**stats, "total": sum(stats.values())},
-        "files": call.page(files, dict, MAX_FILES),
+        "files": call.page(files[:MAX_PAGED_FILES], dict, MAX_FILES),
     }
 
 
@@ -57,7 +57,9 @@ def compare(call: Call, basehead: str) -> Json:
     ahead, behind = git.between(base, head), git.between(head, base)
     status = ("diverged" if behind else "ahead") if ahead else "behind" if behind else "identical"
     page = call.show.html(repo, f"compare/{quote(basehead)}")
-    return {
+    is_paged = not call.request.query.keys().isdisjoint(PAGING)
+    listed = ahead if is_paged else ahead[-MAX_COMMITS:]
+    data = {
         "url": call.show.url(repo, f"compare/{quote(basehead)}"),
         "html_url": page,
         "permalink_url": call.show.html(repo, f"compare/{base}...{head}"),
@@ -69,9 +71,11 @@ def compare(call: Call, basehead: str) -> Json:
         "ahead_by": len(ahead),
         "behind_by": len(behind),
         "total_commits": len(ahead),
-        "commits": call.page(ahead, lambda commit: call.show.commit(repo, commit), MAX_COMMITS),
-        "files": call.show.files(repo, fork_point, head)[:MAX_FILES],
+        "commits": call.page(listed, lambda commit: call.show.commit(repo, commit), MAX_COMMITS),
     }
+    if call.count("page", 1) == 1:
+        data["files"] = call.show.files(repo, fork_point, head)[:MAX_FILES]
+    return data
 
 
 @route("GET", REPO + "/activity", paging=("per_page",))

@@ -116,7 +116,9 @@ def update_issue(
     milestone: int | None = None,
 ) -> Json:
     issue = call.issue(issue_number)
-    call.require("write" if call.sent.keys() & {"title", "body"} else "triage", issue.user)
+    call.require("triage", issue.user)
+    if state == "open":
+        call.require_to_reopen(issue)
     triage(call, issue, labels, assignees, milestone)
     if state:
         lifecycle.set_state(issue, call.user, state)
@@ -170,7 +172,7 @@ def remove_assignees(call: Call, issue_number: int, assignees: list[str]) -> Jso
 def show_event(call: Call, event: Event) -> Json:
     commit = event.details.get("commit_id")
     # REST does not say which branches a change of base was between.
-    details = {} if event.kind == "base_ref_changed" else event.details
+    details = {} if "previous" in event.details else event.details
     return {
         **ids("E", event.id),
         "url": call.show.url(call.repo, f"issues/events/{event.id}"),
@@ -186,8 +188,7 @@ def show_event(call: Call, event: Event) -> Json:
 
 @route("GET", ISSUE + "/events", paging=PAGING)
 def list_events(call: Call, issue_number: int) -> list[Json]:
-    events = [item for item in call.issue(issue_number).timeline if isinstance(item, Event)]
-    return call.page(events, lambda event: show_event(call, event))
+    return call.page(call.issue(issue_number).events, lambda event: show_event(call, event))
 
 
 @route("GET", REPO + "/issues/events", paging=PAGING)

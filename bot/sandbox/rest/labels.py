@@ -7,12 +7,12 @@ from pydantic import Field
 from bot.sandbox import tracker
 from bot.sandbox.messages import Json, Refusal, Response, found, invalid, reply
 from bot.sandbox.model import Issue, Label
-from bot.sandbox.rest.call import Call
+from bot.sandbox.rest.call import Call, Narrow
 from bot.sandbox.rest.routing import PAGING, REPO, route
 
 Name = Annotated[str, Field(min_length=1, max_length=50)]
 Color = Annotated[str, Field(pattern="^[0-9a-fA-F]{6}$")]
-Description = Annotated[str, Field(max_length=100)]
+Description = Annotated[Narrow, Field(max_length=100)]
 LabelList = list[Name | Annotated[dict[Literal["name"], Name], Field(min_length=1)]]
 
 LABEL = REPO + "/labels/{name}"
@@ -92,7 +92,9 @@ def relabel(call: Call, issue: Issue, labels: list[Label]) -> list[Json]:
 
 
 @route("POST", ON_ISSUE)
-def add_labels(call: Call, issue_number: int, labels: LabelList) -> list[Json]:
+def add_labels(
+    call: Call, issue_number: int, labels: Annotated[LabelList, Field(min_length=1)]
+) -> list[Json]:
     issue = to_label(call, issue_number)
     return relabel(call, issue, issue.labels + labels_named(call, labels))
 

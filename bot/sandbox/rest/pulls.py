@@ -97,9 +97,17 @@ def update_pull(
     body: Body | None = None,
     state: State | None = None,
     base: str | None = None,
+    maintainer_can_modify: bool | None = None,
 ) -> Json:
     pull = call.pull(pull_number)
     call.require("triage" if call.sent.keys() == {"pull_number", "state"} else "write", pull.user)
+    if state == "open":
+        call.require_to_reopen(pull)
+    if maintainer_can_modify and not pull.from_fork:
+        raise lifecycle.refuse("Fork collab can only be enabled on cross-repo pull requests")
+    if maintainer_can_modify is not None and maintainer_can_modify != pull.maintainer_can_modify:
+        check_lender(call, pull.head_repo)
+        pull.maintainer_can_modify = maintainer_can_modify
     if base is not None:
         lifecycle.retarget(pull, call.user, base)
     if state:

@@ -2,9 +2,9 @@
 
 from urllib.parse import quote
 
-from bot.sandbox import lifecycle, protection
+from bot.sandbox import lifecycle, protection, workflows
 from bot.sandbox.gitstore import ZERO, GitFailure
-from bot.sandbox.messages import Json, Refusal, Response, found, reply
+from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, reply
 from bot.sandbox.model import node_id
 from bot.sandbox.rest.call import Call
 from bot.sandbox.rest.routing import PAGING, REPO, route
@@ -27,6 +27,7 @@ def list_tags(call: Call) -> list[Json]:
 
 @route("GET", REPO + "/git/ref/{ref}")
 def get_ref(call: Call, ref: str) -> Json:
+    call.require_history()
     sha = found(call.repo.git.refs.get(f"refs/{ref}"))
     kind = "tag" if sha in call.repo.git.peeled else "commit"
     return {
@@ -39,6 +40,7 @@ def get_ref(call: Call, ref: str) -> Json:
 
 @route("GET", REPO + "/git/matching-refs/{ref}")
 def list_refs(call: Call, ref: str) -> list[Json]:
+    call.require_history()
     names = sorted(name.removeprefix("refs/") for name in call.repo.git.refs)
     return [get_ref(call, name) for name in names if name.startswith(ref)]
 
@@ -51,6 +53,8 @@ def move(call: Call, ref: str, sha: str) -> None:
     branch, old = ref.removeprefix("refs/heads/"), call.repo.git.refs.get(ref, ZERO)
     if obstacle := protection.push_obstacle(call.repo, call.user, branch, old, sha):
         raise Refusal(422, obstacle)
+    if workflows.obstacle(call.repo, call.user, ref, sha):
+        raise Refusal(403, APP_REFUSED)
     try:
         lifecycle.move_ref(call.repo, call.user, ref, sha)
     except GitFailure:

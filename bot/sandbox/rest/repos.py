@@ -25,6 +25,12 @@ def in_full(call: Call, repo: Repo) -> Json:
     if repo.parent:
         source = next(other for other in repo.network if other.parent is None)
         data |= {"parent": call.show.repo(repo.parent), "source": call.show.repo(source)}
+    if repo.grants(call.viewer, "write"):
+        data |= {
+            "delete_branch_on_merge": repo.delete_branch_on_merge,
+            "squash_merge_commit_title": "PR_TITLE",
+            "squash_merge_commit_message": "COMMIT_MESSAGES",
+        }
     if call.viewer:
         held = flags(repo, call.viewer)
         # An App has permissions instead of a role, so these flags say nothing about it.

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.sandbox.messages import Json, Refusal, Request, Response, found, reply
+from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Request, Response, found, reply
 from bot.sandbox.model import Hub, Repo, User
 from bot.sandbox.rest.call import Call
 
@@ -44,7 +44,9 @@ class Route:
                 return rf"(?P<{name}>\d{{1,19}})"
             return f"(?P<{name}>{'.*' if name in SPANS_SLASHES else '[^/]+'})"
 
-        return re.compile(re.sub(r"\{(\w+)\}", group, self.template.replace(REPO, "~")))
+        # The root folder's contents need no final slash.
+        template = self.template.replace(REPO, "~").replace("/{path}", "(?:/|$){path}")
+        return re.compile(re.sub(r"\{(\w+)\}", group, template))
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
@@ -59,10 +61,10 @@ class Route:
         if query and request.method != "GET":
             raise bad_request(f'"{next(iter(query))}" is not a permitted query parameter.')
         fields = query if request.method == "GET" else request.json() or {}
-        if isinstance(fields, list):
+        if isinstance(fields, list) and self.template.endswith("_number}/labels"):
             fields = {"labels": fields}  # The only bodies that may be bare lists.
         if not isinstance(fields, dict):
-            raise bad_request("The body is not an object.")
+            raise Refusal(400, "Body should be a JSON object")
         for name in fields:
             if name not in self.parameters or name in placeholders:
                 raise bad_request(f'"{name}" is not a permitted key.')
@@ -91,7 +93,7 @@ ROUTES: list[Route] = []
 def route(
     method: str, template: str, role: str | None = None, paging: tuple[str, ...] = ()
 ) -> Callable[[Handler], Handler]:
-    """Register a handler. GitHub hides the route, with a 404, from anyone below `role`."""
+    """Register a handler. Below `role`, a person gets 404 and an App 403."""
 
     def register(handler: Handler) -> Handler:
         ROUTES.append(Route(method, template, handler, role, paging))
@@ -148,7 +150,8 @@ def find(method: str, path: str) -> tuple[Route, dict[str, str]]:
 
 def admit(call: Call, chosen: Route, repo: Repo | None) -> None:
     if chosen.role and not call.has(chosen.role):
-        raise Refusal(404, "Not Found")
+        is_token = call.user.app and not signed_by_app(call.request)
+        raise Refusal(403, APP_REFUSED) if is_token else Refusal(404, "Not Found")
     if chosen.method == "GET":
         return
     if call.viewer is None:

@@ -1,6 +1,7 @@
 """The JSON of the resources that several routes return."""
 
 from collections import Counter
+from typing import Literal, get_args
 from urllib.parse import quote
 
 from bot.sandbox.gitstore import Commit, Signature
@@ -8,7 +9,7 @@ from bot.sandbox.messages import Json
 from bot.sandbox.model import Comment, Issue, Label, Milestone, Pull, Repo, User, node_id
 
 GHOST = User(10137, "ghost", "User", "2008-05-13T06:14:25Z")
-REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
+Content = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
 USER_LINKS = (
     "events followers following gists organizations received_events repos starred subscriptions"
 )
@@ -99,9 +100,6 @@ class Shapes:
                 "visibility": "private" if repo.private else "public",
                 "archived": repo.archived,
                 "default_branch": repo.git.default_branch,
-                "delete_branch_on_merge": repo.delete_branch_on_merge,
-                "squash_merge_commit_title": "PR_TITLE",
-                "squash_merge_commit_message": "COMMIT_MESSAGES",
                 "fork": repo.parent is not None,
                 "has_issues": repo.parent is None,
                 "created_at": repo.created_at,
@@ -225,7 +223,7 @@ class Shapes:
         }
         links = {"self": own["url"], "html": own["html_url"], **related}
         return {
-            "id": pull.id,
+            "id": pull.pull_id,
             "node_id": pull.node_id,
             **self._conversation(pull),
             **own,
@@ -259,7 +257,7 @@ class Shapes:
             "reactions": {
                 "url": f"{url}/reactions",
                 "total_count": counts.total(),
-                **{content: counts[content] for content in REACTIONS},
+                **{content: counts[content] for content in get_args(Content)},
             },
         }
 
