@@ -39,21 +39,33 @@ class _AppKey(Credential):
 
 
 class _Installation(Credential):
-    def __init__(self, app: Transport, installation: int, clock: Clock) -> None:
-        self._app, self._clock = app, clock
-        self._path = f"/app/installations/{installation}/access_tokens"
+    def __init__(self, app: Transport, repo: str, clock: Clock) -> None:
+        self._app, self._repo, self._clock = app, repo, clock
+        self._path = self._locate()
         self._grant: tuple[str, datetime] | None = None
 
     @property
     def token(self) -> str:
         if not self._grant or self._grant[1] - RENEW_BEFORE < self._clock():
-            grant = self._app.write("POST", self._path)
+            try:
+                grant = self._app.write("POST", self._path)
+            except GitHubError as error:
+                if error.status != 404:
+                    raise
+                self._path = self._locate()  # installing the App again gives it a new id
+                grant = self._app.write("POST", self._path)
             self._grant = grant["token"], datetime.fromisoformat(grant["expires_at"])
         return self._grant[0]
 
     def renew(self) -> bool:
         self._grant = None
         return True
+
+    def _locate(self) -> str:
+        installation = self._app.find(f"/repos/{self._repo}/installation")
+        if not installation:
+            raise GitHubError(f"the App is not installed on {self._repo}; install it there", 404)
+        return f"/app/installations/{installation['id']}/access_tokens"
 
 
 class Account:
@@ -100,10 +112,7 @@ class Account:
             return self._root
         owner = repo.partition("/")[0].casefold()
         if owner not in self._installations:
-            installation = self._root.find(f"/repos/{repo}/installation")
-            if not installation:
-                raise GitHubError(f"the App is not installed on {repo}; install it there", 404)
-            credential = _Installation(self._root, installation["id"], self._clock)
+            credential = _Installation(self._root, repo, self._clock)
             self._installations[owner] = Transport(self._settings, credential, self._clock)
         return self._installations[owner]
 

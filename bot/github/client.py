@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
-from bot.github.pulls import BATCH, read_pulls
+from bot.github.pulls import read_pulls
 from bot.github.transport import GitHubError, Transport
 from bot.pull import GHOST, Check, Cursor, Listed, Pull, Push, RepoInfo
 
@@ -91,10 +91,7 @@ class Client:
     # Details
 
     def pulls(self, numbers: Sequence[int]) -> Iterator[tuple[int, Pull | None]]:
-        for start in range(0, len(numbers), BATCH):
-            batch = numbers[start : start + BATCH]
-            found = read_pulls(self._http, self.name, batch)
-            yield from ((number, found.get(number)) for number in batch)
+        return read_pulls(self._http, self.name, numbers)
 
     def open_pull_from(self, branch: str, base: str) -> int | None:
         owner = self.name.partition("/")[0]
@@ -111,14 +108,20 @@ class Client:
             if error.status in (404, 422):  # no such commit here
                 return []
             raise
-        return [item["number"] for item in items if item["merged_at"]]
+        # A fork's answer includes PRs in its parent, whose numbers mean something else here.
+        ours = (item for item in items if item["base"]["repo"]["full_name"] == self.name)
+        return [item["number"] for item in ours if item["merged_at"]]
 
     def role(self, login: str) -> str:
         """admin, maintain, write, read or none. A custom role counts as the one that it extends."""
         data = self._http.find(f"{self._root}/collaborators/{quote(login)}/permission")
         if not data:
             return "none"
-        return "maintain" if data["role_name"] == "maintain" else str(data["permission"])
+        # `permission` says write for maintain, and `role_name` may be a custom role's.
+        maintains = (data["user"] or {}).get("permissions", {}).get("maintain")
+        if data["permission"] == "write" and (maintains or data["role_name"] == "maintain"):
+            return "maintain"
+        return str(data["permission"])
 
     def in_team(self, team: str, login: str) -> bool:
         org, slug = team.split("/")

@@ -19,7 +19,8 @@ class Neighbours:
             response = http.get(f"/repos/{repo}/issues/{number}", known.etag if known else None)
             if known and response.status == 304:
                 return known
-            private = http.get(f"/repos/{repo}").data["private"]
+            # An issue that was transferred answers from its new repository.
+            private = http.get(response.data["repository_url"]).data["private"]
         except GitHubError as error:
             if error.status in (403, 404, 410, 451):
                 return Seen(Link(repo, number, "unreadable"))

@@ -1,6 +1,6 @@
 """Reads PRs through GraphQL, many at a time, each with its timeline, reviews and checks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from heapq import merge
 from typing import Any
@@ -8,7 +8,9 @@ from typing import Any
 from bot.github.transport import GitHubError, Transport
 from bot.pull import GHOST, Check, Event, EventKind, Issue, Pull
 
-BATCH = 25
+# GitHub rounds a query's cost, so this many take one point, which is what Allowance counts.
+BATCH = 10
+UNREADABLE = Check("checks that the bot cannot read", "pending")
 
 _EVENTS: dict[str, EventKind] = {
     "IssueComment": "comment",
@@ -22,6 +24,7 @@ _EVENTS: dict[str, EventKind] = {
     "MilestonedEvent": "milestoned",
     "DemilestonedEvent": "milestoned",
 }
+_REFUSALS = ("FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES")
 _WHO = "{ __typename login }"
 _TIMELINE = """
 timelineItems(first: 100, after: $after, itemTypes: [
@@ -44,9 +47,10 @@ timelineItems(first: 100, after: $after, itemTypes: [
   }
 }"""
 _CHECKS = """
+headRefOid
 commits(last: 1) {
   totalCount
-  nodes { commit { statusCheckRollup { contexts(first: 100, after: $after) {
+  nodes { commit { oid statusCheckRollup { contexts(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
     nodes {
       __typename
@@ -58,7 +62,7 @@ commits(last: 1) {
 _PULL = f"""
 number title body url state isDraft createdAt updatedAt mergedAt closedAt
 author WHO mergedBy WHO mergeCommit {{ oid }} milestone {{ title }}
-baseRefName headRefName headRefOid headRepository {{ nameWithOwner }}
+baseRefName headRefName headRepository {{ nameWithOwner }}
 labels(first: 100) {{ nodes {{ name }} }}
 assignees(first: 10) {{ nodes {{ login }} }}
 reviewDecision
@@ -82,18 +86,23 @@ def document(numbers: Sequence[int], fields: str = _PULL) -> str:
     fragment Fields on PullRequest {{ {fields.replace("WHO", _WHO)} }}"""
 
 
-def read_pulls(transport: Transport, repo: str, numbers: Sequence[int]) -> dict[int, Pull]:
-    """Up to BATCH PRs. A number that is an issue's, or nobody's, is left out."""
+def read_pulls(
+    transport: Transport, repo: str, numbers: Sequence[int]
+) -> Iterator[tuple[int, Pull | None]]:
+    """A number that is an issue's, or nobody's, has no PR."""
 
     def ask(wanted: Sequence[int], fields: str, after: str | None = None) -> list[Any]:
         owner, name = repo.split("/")
         data, errors = transport.query(
-            document(wanted, fields), owner=owner, name=name, after=after
+            document(wanted, fields), retry=len(wanted) == 1, owner=owner, name=name, after=after
         )
         serious = [error for error in errors if not _expected(error)]
         if serious or not data or not data["repository"]:
             reasons = dict.fromkeys(error["message"] for error in serious or errors)
-            raise GitHubError(f"GitHub could not list PRs: {'; '.join(reasons)}")
+            refused = any(error["type"] in _REFUSALS for error in serious)
+            raise GitHubError(
+                f"GitHub could not list PRs: {'; '.join(reasons)}", 403 if refused else None
+            )
         return [node for node in data["repository"].values() if node]
 
     def rest(node: Any, fields: str, connection: Any) -> list[Any]:
@@ -102,36 +111,60 @@ def read_pulls(transport: Transport, repo: str, numbers: Sequence[int]) -> dict[
         while page and page["pageInfo"]["hasNextPage"]:
             page = connection(ask([node["number"]], fields, page["pageInfo"]["endCursor"])[0])
             nodes += page["nodes"] if page else []
-        return [item for item in nodes if item]
+        return nodes
 
-    return {
-        node["number"]: _pull(
-            node,
-            rest(node, _TIMELINE, lambda pull: pull["timelineItems"]),
-            rest(node, _CHECKS, _contexts) if node["state"] == "OPEN" else [],
-        )
-        for node in ask(numbers, _PULL)
-    }
+    size = BATCH
+    while batch := numbers[:size]:
+        try:
+            nodes = ask(batch, _PULL)
+        except GitHubError as error:
+            if len(batch) == 1 or not error.transient:
+                raise
+            # What took over ten seconds would do so again, and GitHub charges extra each time.
+            size = len(batch) // 2
+            continue
+        found = {
+            node["number"]: _pull(
+                node,
+                rest(node, _TIMELINE, lambda pull: pull["timelineItems"]),
+                rest(node, _CHECKS, _contexts) if node["state"] == "OPEN" else [],
+            )
+            for node in nodes
+        }
+        yield from ((number, found.get(number)) for number in batch)
+        numbers = numbers[size:]
 
 
 def _expected(error: dict[str, Any]) -> bool:
-    """No such PR, or something that takes more permission than the bot needs."""
+    """No such PR, or a refusal of something that the bot can do without."""
     path = error.get("path") or []
-    return (error.get("type") == "NOT_FOUND" and len(path) == 2) or bool(
-        {"baseRef", "closingIssuesReferences"} & set(path)
+    if error["type"] == "NOT_FOUND" and len(path) == 2:
+        return True
+    # Fine-grained tokens cannot have the Checks permission, and a fork may be behind SAML.
+    return error["type"] in _REFUSALS and (
+        path[-3:-1] == ["contexts", "nodes"]
+        or bool({"baseRef", "closingIssuesReferences", "headRepository"} & set(path))
     )
 
 
+def _nodes(connection: Any) -> list[Any]:
+    """GitHub leaves a null in the place of whatever it withholds."""
+    return [node for node in (connection or {}).get("nodes") or () if node]
+
+
 def _contexts(node: Any) -> Any:
-    commits = node["commits"]["nodes"]
-    rollup = commits and commits[0]["commit"]["statusCheckRollup"]
-    return rollup["contexts"] if rollup else None
+    for last in _nodes(node["commits"]):
+        if last["commit"]["oid"] != node["headRefOid"]:  # the list of commits can lag behind a push
+            return {"nodes": [None], "pageInfo": {"hasNextPage": False}}
+        return (last["commit"]["statusCheckRollup"] or {}).get("contexts")
+    return None
 
 
 def _pull(node: Any, timeline: list[Any], contexts: list[Any]) -> Pull:
-    reviews = (node["latestOpinionatedReviews"] or {}).get("nodes", [])
+    reviews = _nodes(node["latestOpinionatedReviews"])
     base = node["baseRef"] or {}
     merged = node["state"] == "MERGED"
+    events = map(_event, filter(None, timeline))
     return Pull(
         number=node["number"],
         title=node["title"],
@@ -151,31 +184,29 @@ def _pull(node: Any, timeline: list[Any], contexts: list[Any]) -> Pull:
         merge_commit=(node["mergeCommit"] or {}).get("oid") if merged else None,
         commit_count=node["commits"]["totalCount"],
         draft=node["isDraft"],
-        labels=tuple(label["name"] for label in node["labels"]["nodes"]),
-        assignees=tuple(user["login"] for user in node["assignees"]["nodes"]),
+        labels=tuple(label["name"] for label in _nodes(node["labels"])),
+        assignees=tuple(user["login"] for user in _nodes(node["assignees"])),
         milestone=(node["milestone"] or {}).get("title"),
         approving_reviewers=_reviewers(reviews, "APPROVED"),
         objecting_reviewers=_reviewers(reviews, "CHANGES_REQUESTED"),
         review_required=node["reviewDecision"] in ("REVIEW_REQUIRED", "CHANGES_REQUESTED"),
-        checks=tuple(map(_check, contexts)),
+        checks=tuple(map(_check, _current(contexts))),
         required_checks=tuple(
-            (base.get("refUpdateRule") or {}).get("requiredStatusCheckContexts") or ()
+            filter(None, (base.get("refUpdateRule") or {}).get("requiredStatusCheckContexts") or ())
         ),
         base_locked=bool((base.get("branchProtectionRule") or {}).get("lockBranch")),
-        timeline=tuple(merge(map(_event, timeline), _review_texts(node), key=lambda e: e.at)),
-        issues=tuple(
-            map(_issue, filter(None, (node["closingIssuesReferences"] or {}).get("nodes", [])))
-        ),
+        timeline=tuple(merge(events, _review_texts(node), key=lambda e: e.at)),
+        issues=tuple(map(_issue, _nodes(node["closingIssuesReferences"]))),
     )
 
 
 def _review_texts(node: Any) -> list[Event]:
     """People also type commands in the box of a review."""
-    submitted = (r for r in (node["reviews"] or {}).get("nodes", []) if r["submittedAt"])
+    submitted = (r for r in _nodes(node["reviews"]) if r["submittedAt"])
     as_comment = {"__typename": "IssueComment"}
     return [
         _event(r | as_comment | {"fullDatabaseId": r["id"], "createdAt": r["submittedAt"]})
-        for r in submitted
+        for r in sorted(submitted, key=lambda r: r["submittedAt"])  # not by when each was begun
         if r["body"]
     ]
 
@@ -186,7 +217,7 @@ def _issue(node: Any) -> Issue:
         number=node["number"],
         author=_login(node["author"]),
         text=f"{node['title']}\n\n{node['body']}",
-        comments=tuple(map(_event, node["comments"]["nodes"])),
+        comments=tuple(map(_event, _nodes(node["comments"]))),
     )
 
 
@@ -194,7 +225,17 @@ def _reviewers(reviews: list[Any], state: str) -> tuple[str, ...]:
     return tuple(_login(review["author"]) for review in reviews if review["state"] == state)
 
 
+def _current(contexts: list[Any]) -> list[Any]:
+    """GitHub goes on listing a run that it cancelled in favour of another of the same name."""
+    runs = [node for node in contexts if node and node["__typename"] == "CheckRun"]
+    live = {run["name"] for run in runs if run["conclusion"] != "CANCELLED"}
+    replaced = [run for run in runs if run["conclusion"] == "CANCELLED" and run["name"] in live]
+    return [node for node in contexts if node not in replaced]
+
+
 def _check(node: Any) -> Check:
+    if not node:
+        return UNREADABLE
     if node["__typename"] == "CheckRun":
         if node["status"] != "COMPLETED":
             return Check(node["name"], "pending")

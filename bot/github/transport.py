@@ -6,7 +6,7 @@ time, so this uses its requester directly.
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -96,7 +96,8 @@ class Transport:
         self._requester.close()
 
     def get(self, path: str, etag: str | None = None, **query: Any) -> Response:
-        return self._read("GET", path, query, {"If-None-Match": etag} if etag else {}, None)
+        headers = {"If-None-Match": etag} if etag else {}
+        return _retried(lambda: self._send("GET", path, query, headers, None))
 
     def find(self, path: str) -> Any:
         """The resource, or None where GitHub says that there is none."""
@@ -116,14 +117,13 @@ class Transport:
             page = self.get(page.next_page)
             yield from page.data
 
-    def query(self, text: str, **variables: Any) -> tuple[Any, list[dict[str, Any]]]:
+    def query(
+        self, text: str, *, retry: bool = True, **variables: Any
+    ) -> tuple[Any, list[dict[str, Any]]]:
         """A GraphQL query's data and errors; either can come with the other."""
         body = {"query": text, "variables": variables}
-        response = self._read("POST", self._requester.graphql_url, {}, {}, body)
-        errors = response.data.get("errors", [])
-        if any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors):
-            raise self._limited(response)
-        return response.data.get("data"), errors
+        answer = (_retried(lambda: self._query(body)) if retry else self._query(body)).data
+        return answer.get("data"), answer.get("errors", [])
 
     def write(self, method: str, path: str, body: Any = None) -> Any:
         """Sent once. After a failure the caller looks again before it repeats anything."""
@@ -132,17 +132,15 @@ class Transport:
         time.sleep(max(self._paid_until - now - WRITE_BURST * self._gap, 0))
         return self._send(method, path, {}, {}, body).data
 
-    def _read(
-        self, method: str, path: str, query: dict[str, Any], headers: dict[str, str], body: Any
-    ) -> Response:
-        for pause in READ_PAUSES:
-            try:
-                return self._send(method, path, query, headers, body)
-            except GitHubError as error:
-                if not error.transient:
-                    raise
-            time.sleep(pause)
-        return self._send(method, path, query, headers, body)
+    def _query(self, body: Any) -> Response:
+        """Rate limits and timeouts can both come with status 200."""
+        response = self._send("POST", self._requester.graphql_url, {}, {}, body)
+        kinds = {error.get("type") for error in (response.data or {}).get("errors", [])}
+        if kinds & {"RATE_LIMITED", "RATE_LIMIT"} or "rate limit" in _reason(response).lower():
+            raise self._limited(response)
+        if not response.data or kinds & {None, "RESOURCE_LIMITS_EXCEEDED"}:  # a timeout has no type
+            raise GitHubError(f"GitHub did not finish a query: {_reason(response)}")
+        return response
 
     def _send(
         self, method: str, path: str, query: dict[str, Any], headers: dict[str, str], body: Any
@@ -194,6 +192,17 @@ class Transport:
         return RateLimited(until)
 
 
+def _retried(read: Callable[[], Response]) -> Response:
+    for pause in READ_PAUSES:
+        try:
+            return read()
+        except GitHubError as error:
+            if not error.transient:
+                raise
+        time.sleep(pause)
+    return read()
+
+
 def _is_rate_limit(response: Response) -> bool:
     return response.status == 429 or (
         response.status == 403
@@ -207,8 +216,13 @@ def _is_rate_limit(response: Response) -> bool:
 
 def _reason(response: Response) -> str:
     data = response.data if isinstance(response.data, dict) else {}
-    details = [
-        error if isinstance(error, str) else error.get("message") or error.get("code", "")
-        for error in data.get("errors") or ()
-    ]
-    return "; ".join(filter(None, [data.get("message"), *details])) or "no reason given"
+    errors = data.get("errors") or []
+    details = map(_detail, errors if isinstance(errors, list) else [errors])
+    reasons = dict.fromkeys(filter(None, [data.get("message"), *details]))
+    return "; ".join(reasons) or "no reason given"
+
+
+def _detail(error: str | dict[str, str]) -> str:
+    if isinstance(error, str):
+        return error
+    return error.get("message") or f"{error.get('field', '')} {error.get('code', '')}".strip()

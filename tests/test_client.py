@@ -1,0 +1,252 @@
+"""Answers that GitHub gives and the sandbox does not, laid over the sandbox's own."""
+
+import re
+from dataclasses import replace
+
+import graphql
+import pytest
+
+from bot.github.account import Account
+from bot.github.client import Client
+from bot.github.neighbours import Neighbours
+from bot.github.pulls import BATCH, UNREADABLE, document
+from bot.github.transport import GitHubError, Response, Transport
+from bot.runner import Runner
+from tests.test_running import as_app
+from tests.world import REPO, STAGING_8
+
+TIMED_OUT = {"message": "Something went wrong while executing your query."}
+
+
+@pytest.fixture
+def rewrite(monkeypatch):
+    """`change(response, body)` edits the answers for a path, or returns others."""
+
+    def install(pattern, change):
+        exchange = Transport._exchange
+
+        def changed(self, method, path, query, headers, body):
+            response = exchange(self, method, path, query, headers, body)
+            return (re.search(pattern, path) and change(response, body)) or response
+
+        monkeypatch.setattr(Transport, "_exchange", changed)
+
+    monkeypatch.setattr("bot.github.transport.READ_PAUSES", (0, 0))
+    return install
+
+
+@pytest.fixture
+def account(fresh):
+    account = Account(fresh.config.github, fresh.environ, fresh.clock)
+    yield account
+    account.close()
+
+
+@pytest.fixture
+def client(account):
+    return Client(account.transport(REPO), REPO)
+
+
+def each_pull(change):
+    """`change(node)` edits a PR, and may give the path of something refused."""
+
+    def edit(response, _):
+        for alias, node in response.data["data"]["repository"].items():
+            if node and (path := change(node)):
+                error = {"type": "FORBIDDEN", "message": "No", "path": ["repository", alias, *path]}
+                response.data.setdefault("errors", []).append(error)
+
+    return edit
+
+
+def batch_size(body):
+    return body["query"].count("pullRequest(")
+
+
+def rollup(node):
+    return node["commits"]["nodes"][0]["commit"]["statusCheckRollup"]
+
+
+def test_a_full_batch_costs_one_point_and_far_fewer_nodes_than_the_limit():
+    def cost(field, parents):
+        """Requests and nodes, by GitHub's formula."""
+        sizes = [
+            a for a in getattr(field, "arguments", ()) or () if a.name.value in ("first", "last")
+        ]
+        count = parents * int(sizes[0].value.value) if sizes else parents
+        inner = field.selection_set.selections if field.selection_set else ()
+        parts = [(parents, count) if sizes else (0, 0), *(cost(each, count) for each in inner)]
+        return tuple(map(sum, zip(*parts, strict=True)))
+
+    requests, nodes = cost(graphql.parse(document([1])).definitions[1], BATCH)
+    assert (round(requests / 100), nodes) == (1, 10_160)
+
+
+def out_of_resources(response):
+    """A partial answer, in a field whose refusal would be harmless."""
+    alias, node = next(iter(response.data["data"]["repository"].items()))
+    node["closingIssuesReferences"] = None
+    path = ["repository", alias, "closingIssuesReferences"]
+    response.data["errors"] = [{"type": "RESOURCE_LIMITS_EXCEEDED", "message": "No", "path": path}]
+    return response
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda _: Response(502, {}, None),
+        lambda _: Response(200, {}, None),
+        lambda _: Response(200, {}, {"data": None, "errors": [TIMED_OUT]}),
+        out_of_resources,
+    ],
+)
+def test_a_batch_that_is_too_heavy_is_halved_and_never_sent_again(fresh, client, rewrite, spoil):
+    issue = fresh.author.request("POST", "issues", {"title": "Crash"}).json()["number"]
+    fix, sizes = fresh.propose(body=f"Fixes #{issue}"), []
+
+    def heavy(response, body):
+        sizes.append(batch_size(body))
+        return spoil(response) if sizes[-1] > 2 else None
+
+    rewrite("graphql", heavy)
+    numbers = list(range(fix, fix + 11))
+    found = list(client.pulls(numbers))
+    assert sizes == [10, 5, 2, 2, 2, 2, 2, 1]
+    assert [number for number, _ in found] == numbers
+    assert [linked.number for linked in found[0][1].issues] == [issue]
+
+
+def test_a_single_pr_is_tried_three_times_and_a_refusal_once(client, rewrite):
+    sizes, errors = [], [TIMED_OUT]
+
+    def failing(_, body):
+        sizes.append(batch_size(body))
+        return Response(200, {}, {"data": None, "errors": errors})
+
+    rewrite("graphql", failing)
+    with pytest.raises(GitHubError, match="Something went wrong"):
+        list(client.pulls([1, 2]))
+    errors[:] = [{"type": "FORBIDDEN", "message": "SAML", "path": ["repository"]}]
+    with pytest.raises(GitHubError, match="SAML"):
+        list(client.pulls([1, 2]))
+    assert sizes == [2, 1, 1, 1, 2]
+
+
+def test_a_secondary_rate_limit_with_status_200_is_honoured(world, rewrite):
+    world.author.comment(world.fix(), "/backport 8.0")
+    limited = {"errors": [{"message": "You have exceeded a secondary rate limit."}]}
+    rewrite("graphql", lambda *_: Response(200, {"retry-after": "600"}, limited))
+    assert "work resumes at 17:10" in world.run(failing=True)[0].message
+
+
+def test_checks_that_a_token_may_not_read_hold_up_readiness_and_nothing_else(world, rewrite):
+    def refuse(node):
+        if rollup(node):
+            rollup(node)["contexts"]["nodes"].insert(0, None)
+            return ["commits", "nodes", 0, "commit", "statusCheckRollup", "contexts", "nodes", 0]
+        return None
+
+    rewrite("graphql", each_pull(refuse))
+    pr = world.backport()
+    world.make_ready(pr)
+    assert world.gate(pr) == "success"
+    assert UNREADABLE.name in world.blockers(pr)["checks"]["text"]
+    world.assert_quiet()
+
+
+def test_the_checks_of_an_earlier_commit_are_not_taken_for_the_heads(fresh, client, rewrite):
+    pr = fresh.propose(STAGING_8)
+    fresh.dev.set_status(fresh.pull(pr)["head"]["sha"], "ci", "success")
+    rewrite("graphql", each_pull(lambda node: node.update(headRefOid="1" * 40)))
+    assert dict(client.pulls([pr]))[pr].checks == (UNREADABLE,)
+
+
+@pytest.mark.parametrize(
+    ("conclusions", "blocked"),
+    [
+        (["CANCELLED", "SUCCESS"], False),
+        (["SUCCESS", "CANCELLED"], False),
+        (["CANCELLED", "CANCELLED"], True),
+        (["CANCELLED", "FAILURE"], True),
+    ],
+)
+def test_a_cancelled_run_gives_way_to_its_replacement(world, rewrite, conclusions, blocked):
+    def add_runs(node):
+        if rollup(node):
+            run = {"__typename": "CheckRun", "name": "build", "status": "COMPLETED"}
+            rollup(node)["contexts"]["nodes"] += [run | {"conclusion": c} for c in conclusions]
+
+    rewrite("graphql", each_pull(add_runs))
+    assert ("checks" in world.blockers(world.backport())) == blocked
+
+
+def test_a_hidden_fork_and_null_entries_break_nothing(fresh, client, rewrite):
+    issue = fresh.author.request("POST", "issues", {"title": "Crash"}).json()["number"]
+    pr = fresh.propose(body=f"Fixes #{issue}")
+    before = dict(client.pulls([pr]))[pr]
+
+    def withhold(node):
+        issues = node["closingIssuesReferences"]["nodes"]
+        for field in (issues[0]["comments"], *node.values()):
+            if isinstance(field, dict) and "nodes" in field:
+                field["nodes"].append(None)
+        node["headRepository"] = None
+        return ["headRepository"]
+
+    rewrite("graphql", each_pull(withhold))
+    assert dict(client.pulls([pr]))[pr] == replace(before, head_repo=None)
+
+
+def test_reviews_count_in_the_order_of_their_submission(fresh, client, rewrite):
+    pr = fresh.propose()
+    for body in ("first", "second"):
+        fresh.clock.advance(minutes=1)
+        assert fresh.rm.request(
+            "POST", f"pulls/{pr}/reviews", {"event": "COMMENT", "body": body}
+        ).ok
+    rewrite("graphql", each_pull(lambda node: node["reviews"]["nodes"].reverse()))
+    assert [event.text for event in dict(client.pulls([pr]))[pr].timeline] == ["first", "second"]
+
+
+@pytest.mark.parametrize(
+    ("errors", "reason"),
+    [
+        ("Description is too long", "Description is too long"),
+        (["Locked"], "Locked"),
+        ([{"resource": "PullRequest", "field": "base", "code": "invalid"}], "base invalid"),
+        ([{"code": "custom", "field": "base", "message": "No commits"}], "No commits"),
+    ],
+)
+def test_each_shape_of_a_refusal_gives_its_reason(client, rewrite, errors, reason):
+    rewrite("comments", lambda *_: Response(422, {}, {"message": "Failed", "errors": errors}))
+    with pytest.raises(GitHubError, match=f": Failed; {reason}$"):
+        client.comment(1, "Hello")
+
+
+def test_a_custom_role_counts_as_the_one_that_it_extends(client, rewrite):
+    rewrite("permission", lambda response, _: response.data.update(role_name="shepherd"))
+    roles = [client.role(login) for login in ("admin", "rm", "dev", "triager")]
+    assert roles == ["admin", "maintain", "write", "read"]
+
+
+def test_a_pr_in_the_parent_repository_is_not_taken_for_one_here(fresh, client, rewrite):
+    fix = fresh.fix()
+    commit = fresh.pull(fix)["merge_commit_sha"]
+    assert client.merged_pulls_with(commit) == [fix]
+    rewrite("pulls", lambda r, _: r.data[0]["base"]["repo"].update(full_name="upstream/runtime"))
+    assert client.merged_pulls_with(commit) == []
+
+
+def test_an_issue_transferred_to_a_private_repository_is_private(fresh, account, rewrite):
+    fresh.box.add_repo("acme/secrets", private=True)
+    number = fresh.author.request("POST", "issues", {"title": "Crash"}).json()["number"]
+    rewrite("issues", lambda r, _: r.data.update(repository_url=f"{fresh.url}/repos/acme/secrets"))
+    assert Neighbours(account, REPO).read(REPO, number, None).link.private
+
+
+def test_an_app_that_is_installed_again_carries_on_without_a_restart(fresh, rewrite):
+    as_app(fresh)
+    ids = [999_999]
+    rewrite("/installation$", lambda r, _: r.data.update(id=ids.pop()) if ids else None)
+    with Runner(fresh.config, fresh.environ, fresh.clock) as runner:
+        assert not runner.run()[0].failures
