@@ -12,8 +12,7 @@ from bot.github.neighbours import Neighbours
 from bot.github.pulls import BATCH, UNREADABLE, document
 from bot.github.transport import GitHubError, Response, Transport
 from bot.runner import Runner
-from tests.test_running import as_app
-from tests.world import REPO, STAGING_8
+from tests.world import REPO, STAGING_8, as_app
 
 TIMED_OUT = {"message": "Something went wrong while executing your query."}
 
@@ -195,6 +194,16 @@ def test_a_hidden_fork_and_null_entries_break_nothing(fresh, client, rewrite):
 
     rewrite("graphql", each_pull(withhold))
     assert dict(client.pulls([pr]))[pr] == replace(before, head_repo=None)
+
+
+def test_githubs_own_retargeting_of_a_stacked_pr_is_a_change_of_base(fresh, client):
+    lower = fresh.propose(STAGING_8)
+    branch = fresh.pull(lower)["head"]["ref"]
+    upper = fresh.propose(branch)
+    fresh.author.merge(lower)
+    fresh.author.delete_branch(branch)
+    pull = dict(client.pulls([upper]))[upper]
+    assert (pull.base, len(pull.events("retargeted"))) == (STAGING_8, 1)
 
 
 def test_reviews_count_in_the_order_of_their_submission(fresh, client, rewrite):

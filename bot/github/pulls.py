@@ -17,6 +17,7 @@ _EVENTS: dict[str, EventKind] = {
     "LabeledEvent": "labeled",
     "UnlabeledEvent": "unlabeled",
     "BaseRefChangedEvent": "retargeted",
+    "AutomaticBaseChangeSucceededEvent": "retargeted",
     "ReadyForReviewEvent": "ready",
     "ConvertToDraftEvent": "drafted",
     "ClosedEvent": "closed",
@@ -29,7 +30,8 @@ _WHO = "{ __typename login }"
 _TIMELINE = """
 timelineItems(first: 100, after: $after, itemTypes: [
   ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, BASE_REF_CHANGED_EVENT, READY_FOR_REVIEW_EVENT,
-  CONVERT_TO_DRAFT_EVENT, CLOSED_EVENT, REOPENED_EVENT, MILESTONED_EVENT, DEMILESTONED_EVENT
+  CONVERT_TO_DRAFT_EVENT, CLOSED_EVENT, REOPENED_EVENT, MILESTONED_EVENT, DEMILESTONED_EVENT,
+  AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT
 ]) {
   pageInfo { hasNextPage endCursor }
   nodes {
@@ -38,6 +40,7 @@ timelineItems(first: 100, after: $after, itemTypes: [
     ... on LabeledEvent { id createdAt actor WHO label { name } }
     ... on UnlabeledEvent { id createdAt actor WHO label { name } }
     ... on BaseRefChangedEvent { id createdAt actor WHO }
+    ... on AutomaticBaseChangeSucceededEvent { id createdAt actor WHO }
     ... on ReadyForReviewEvent { id createdAt actor WHO }
     ... on ConvertToDraftEvent { id createdAt actor WHO }
     ... on ClosedEvent { id createdAt actor WHO }
