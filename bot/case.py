@@ -80,6 +80,7 @@ class Attempt:
     error: str = ""
     free_branch: str = ""
     leftover: str | None = None  # what an interrupted pass left on that branch
+    yields: bool = False  # a workflow has just pushed that branch, so its PR is on the way
     up_to_date: bool = False  # the open PR is this result already
 
 

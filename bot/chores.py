@@ -55,7 +55,7 @@ class Chores:
 def run_pass(runner: Runner, repo: Repo) -> None:
     started = time.monotonic()
     outcome = runner.service(repo)
-    if outcome.tasks:
+    if outcome.tasks or outcome.new_name:
         for action in runner.describe(outcome).splitlines():
             log.info(action, extra=fields(repo=repo.name))
     for failure in outcome.failures:

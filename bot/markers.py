@@ -1,22 +1,25 @@
 """What the bot records in its own comments, so that it can do without its database.
 
-A marker is an HTML comment on the last line: `<!-- servicing-bot:1 KIND JSON -->`. Writers can
-edit comments, so a marker holds nothing that a writer could not ask for anyway.
+A marker is an HTML comment on a line of its own: `<!-- servicing-bot:1 KIND JSON -->`. Writers can
+edit comments, so a marker holds nothing that a writer could not ask for anyway, and is checked
+like any other input.
 """
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import TypeVar
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AwareDatetime, Field, TypeAdapter, ValidationError
 
 from bot.errors import ServicingError
 from bot.pull import Event, Pull, same_name
 
 FORMAT = 1
-_MARKER = re.compile(r"<!-- servicing-bot:(\d{1,9}) (\w+) ([^<>\r\n]*) -->\s*\Z")
+_MARKER = re.compile(r"^<!-- servicing-bot:(\d{1,9}) (\w+) ([^<>\r\n]*) -->[ \t\r]*$", re.M)
+EARLIER_CHANGE = r"^(?:[0-9a-f]{7,40}|#[1-9][0-9]{0,8})$"  # a commit or a PR
+_SLACK = timedelta(days=365)  # a command on a backport PR can be older than its fix
 
 T = TypeVar("T")
 
@@ -26,15 +29,15 @@ class Request:
     """The latest word on backporting a fix to one line."""
 
     key: str  # of the command or label that gave it
-    by: str
-    at: datetime
+    by: Annotated[str, Field(pattern=r"^[\w.-]{1,100}(\[bot\])?$")]
+    at: AwareDatetime
     cancelled: bool = False
     reason: str = ""
     by_label: bool = False
     rule: str = ""  # the watch rule that asked, on the author's behalf
     redirected: bool = False  # named the shipping branch, and goes to staging
     insist: bool = False
-    together: tuple[str, ...] = ()  # earlier commits and PRs to carry along
+    together: tuple[Annotated[str, Field(pattern=EARLIER_CHANGE)], ...] = ()  # to carry along
     refresh: bool = False  # asked again while a PR was open
     replaces: tuple[int, ...] = ()  # PRs that had been closed or reverted by then
     told: bool = False  # the asker has been notified that it is stuck
@@ -45,7 +48,7 @@ class Ledger:
     """Kept in the one comment that the bot edits."""
 
     requests: dict[str, Request] = field(default_factory=dict)  # by the line's shipping branch
-    handled: dict[str, datetime] = field(default_factory=dict)  # orders, and when they were given
+    handled: dict[str, AwareDatetime] = field(default_factory=dict)  # orders, and when given
 
 
 _LEDGER = TypeAdapter(Ledger)
@@ -79,8 +82,13 @@ def summary_of(pull: Pull, me: str) -> Event | None:
 
 
 def ledger_of(pull: Pull, me: str) -> Ledger:
+    """Empty if it is damaged, so that the commands which it recorded are read again."""
     summary = summary_of(pull, me)
-    return (summary and _read(_LEDGER, summary.text)) or Ledger()
+    return (summary and _ledger_in(summary, pull)) or Ledger()
+
+
+def is_damaged(summary: Event, pull: Pull) -> bool:
+    return summary.edited_by_another and not _ledger_in(summary, pull)
 
 
 def notices_of(pull: Pull, me: str) -> dict[str, datetime]:
@@ -90,13 +98,13 @@ def notices_of(pull: Pull, me: str) -> dict[str, datetime]:
 
 def notices_in(comments: Iterable[Event], me: str) -> dict[str, datetime]:
     own = _own(comments, me, "notice")
-    return {key: comment.at for comment in own for key in _read(_KEYS, comment.text) or ()}
+    return {key: comment.at for comment in own for key in _recorded(_KEYS, comment) or ()}
 
 
 def carried_fixes(body: str) -> tuple[int, ...]:
-    """People write below the marker in a description, so here it may be on any line."""
-    lines = (line for line in body.splitlines() if _kind(line) == "fixes")
-    return next((_read(_NUMBERS, line) or () for line in lines), ())
+    """Anybody can write a description, so a format that is not ours is no reason to stop."""
+    found = (m for m in _MARKER.finditer(body) if (m[1], m[2]) == (str(FORMAT), "fixes"))
+    return next((_read(_NUMBERS, marker) or () for marker in found), ())
 
 
 def since_record(since: datetime) -> str:
@@ -120,23 +128,44 @@ def _write(kind: str, adapter: TypeAdapter[T], value: T) -> str:
     return f"<!-- servicing-bot:{FORMAT} {kind} {inert} -->"
 
 
+def _last(text: str) -> re.Match[str] | None:
+    """An earlier one may be in text that the bot quotes, and people may have written below."""
+    return next(reversed(list(_MARKER.finditer(text))), None)
+
+
 def _kind(text: str) -> str | None:
-    match = _MARKER.search(text)
-    return match[2] if match else None
+    marker = _last(text)
+    return marker[2] if marker else None
 
 
 def _own(comments: Iterable[Event], me: str, kind: str) -> list[Event]:
     return [c for c in comments if same_name(c.actor, me) and _kind(c.text) == kind]
 
 
-def _read(adapter: TypeAdapter[T], text: str) -> T | None:
-    match = _MARKER.search(text)
-    assert match
-    if int(match[1]) > FORMAT:
-        raise ServicingError(
-            f"it has a marker in format {match[1]}, from a newer servicing-bot; upgrade this one"
-        )
+def _ledger_in(summary: Event, pull: Pull) -> Ledger | None:
+    ledger = _recorded(_LEDGER, summary)
+    if not (ledger and summary.edited_at and summary.edited_by_another):
+        return ledger
+    # A request dated in the future would outrank every real one.
+    dates = (request.at for request in ledger.requests.values())
+    possible = all(pull.created_at - _SLACK <= at <= summary.edited_at for at in dates)
+    return ledger if possible else None
+
+
+def _recorded(adapter: TypeAdapter[T], comment: Event) -> T | None:
+    marker = _last(comment.text)
+    assert marker
+    if int(marker[1]) <= FORMAT:
+        return _read(adapter, marker)
+    if comment.edited_by_another:
+        return None
+    raise ServicingError(
+        f"it has a marker in format {marker[1]}, from a newer servicing-bot; upgrade this one"
+    )
+
+
+def _read(adapter: TypeAdapter[T], marker: re.Match[str]) -> T | None:
     try:
-        return adapter.validate_json(match[3])
+        return adapter.validate_json(marker[3])
     except ValidationError:
-        return None  # somebody edited it; the commands that it recorded are read again
+        return None

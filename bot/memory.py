@@ -100,6 +100,7 @@ class RepoState:
     basis: str = ""  # the configuration and tags at the last complete pass
     pulse: str = ""  # the lines' tips and deadlines at that pass
     branches: tuple[str, ...] = ()  # of its lines
+    staging: dict[str, datetime] = field(default_factory=dict)  # when each was last seen
     branded: dict[str, datetime] = field(default_factory=dict)
     promotions: dict[int, Promotion] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()

@@ -16,6 +16,7 @@ from bot.errors import ServicingError
 from bot.wording import MAX_BODY, Wording
 
 MAX_SECONDS = 2  # of processor time, so that a busy machine fails nothing
+MAX_TOGETHER = 60  # seconds, for all of one pass
 MAX_MEMORY = 512 * 2**20
 
 Sources = tuple[tuple[str, str], ...]
@@ -28,7 +29,9 @@ class OwnWording(Wording):
         super().__init__(overrides)
         self.failure: str | None = None
         self._arguments = overrides, tuple(own.items())
-        self._child = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _confine)
+        self._child = ProcessPoolExecutor(
+            1, multiprocessing.get_context("spawn"), _confine, (MAX_TOGETHER,)
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -43,11 +46,15 @@ class OwnWording(Wording):
             except ServicingError as error:
                 self.failure = str(error)
             except BrokenProcessPool:
-                self.failure = f"{template} ran for more than {MAX_SECONDS} seconds"
+                self.failure = (
+                    f"{template} ran too long; the limits are {MAX_SECONDS} seconds for a template "
+                    f"and {MAX_TOGETHER} for a pass"
+                )
         return super().render(template, **values)
 
 
-def _confine() -> None:
+def _confine(seconds: int) -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
     resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
 
 

@@ -44,6 +44,10 @@ class Event:
     editor: str | None = None
     edited_at: datetime | None = None
 
+    @property
+    def edited_by_another(self) -> bool:
+        return self.editor is not None and not same_name(self.editor, self.actor)
+
 
 @dataclass(frozen=True)
 class Check:

@@ -27,6 +27,7 @@ class Outcome:
     tasks: list[Task] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     refreshed: bool = False
+    new_name: str | None = None  # if it has been renamed or transferred
     companions: set[str] = field(default_factory=set)  # their repositories, in lower case
 
 
@@ -71,12 +72,12 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
 
 
 def _audit(observer: Observer, outcome: Outcome) -> None:
-    sources = observer.sources
+    sources, saved = observer.sources, set(observer.sources.tracked)
     try:
         sources.state.gaps = open_gaps(sources, observer.scene)
     except ServicingError as error:
         outcome.failures.append(Failure(f"the audit failed: {error}"))
-    sources.store.save(sources.state, sources.tracked)
+    sources.store.save(sources.state, {n: t for n, t in sources.tracked.items() if n not in saved})
 
 
 def _may_pass(error: ServicingError) -> bool:

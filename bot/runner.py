@@ -1,10 +1,9 @@
 """Runs passes over the configured repositories."""
 
 import json
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
@@ -12,13 +11,12 @@ from bot import markers
 from bot.clock import Clock, system_clock
 from bot.config.load import with_own
 from bot.config.schema import Config, Repo
-from bot.errors import ServicingError
+from bot.containment import explained
 from bot.git.mirror import Mirror
 from bot.git.repository import Identity
 from bot.github.account import Account
 from bot.github.client import Client, read_repo
 from bot.github.neighbours import Neighbours
-from bot.github.transport import RateLimited
 from bot.locks import exclusive
 from bot.memory import OwnSettings, RepoState
 from bot.model import Failure, Holding
@@ -26,15 +24,15 @@ from bot.observe.observer import Observer
 from bot.observe.own_settings import read_own
 from bot.observe.sources import Sources
 from bot.own_wording import OwnWording
-from bot.pull import Pull
+from bot.pull import Pull, same_name
 from bot.reconcile import Outcome, reconcile
-from bot.rules.lines import is_supported, lines_of
+from bot.rules.lines import is_supported, lines_of, remembered
 from bot.scene import Scene
 from bot.store.store import Store
 from bot.where import locate
 from bot.wording import Wording
 
-log = logging.getLogger(__name__)
+MISSING_BRANCH = "the branch does not exist; restore it, or list the right lines in [[repos.lines]]"
 
 
 class Runner:
@@ -64,10 +62,7 @@ class Runner:
         return identity[0]
 
     def run(self, dry_run: bool = False) -> list[Outcome]:
-        """Those that have waited longest go first, in case the quota runs out."""
-        last = {name: found.refreshed_at for name, found in self.store.last_passes().items()}
-        never = datetime.min.replace(tzinfo=UTC)
-        repos = sorted(self.config.repos, key=lambda repo: last.get(repo.name.casefold()) or never)
+        repos = self.store.longest_waiting_first(self.config.repos)
         outcomes = [self.service(repo, dry_run) for repo in repos]
         # A companion in a repository that came later may have moved since it was looked at.
         for index, (repo, first) in enumerate(zip(repos, outcomes, strict=True)):
@@ -93,11 +88,8 @@ class Runner:
             with exclusive(self.config.data_dir, repo.name):
                 state = self._state(repo)
                 self._pass(repo, state, outcome, dry_run)
-        except (ServicingError, RateLimited) as error:
-            outcome.failures.append(Failure(str(error)))
         except Exception as error:
-            log.exception("unexpected failure in %s", repo.name)
-            outcome.failures.append(Failure(f"unexpected {type(error).__name__}; see the log"))
+            outcome.failures.append(Failure(explained(error)))
         if not dry_run:
             repo_id = state.info.id if state else None
             self.store.finish_pass(
@@ -123,6 +115,7 @@ class Runner:
 
     def _pass(self, repo: Repo, state: RepoState, outcome: Outcome, dry_run: bool) -> None:
         problems = []
+        outcome.new_name = None if same_name(state.info.name, repo.name) else state.info.name
         if state.info.archived and repo.mode == "active":
             repo = repo.model_copy(update={"mode": "observe"})
             problems = [Failure("it is archived, so the bot only observes; unarchive or remove it")]
@@ -140,7 +133,7 @@ class Runner:
                 raise
         problems += map(Failure, filter(None, [state.own.problem, own.failure if own else None]))
         outcome.failures += problems + [
-            Failure("the branch does not exist; correct the line", branch=line.target)
+            Failure(MISSING_BRANCH, branch=line.target)
             for line in scene.lines
             if line.target not in scene.branches and is_supported(line, scene.now)
         ]
@@ -157,10 +150,11 @@ class Runner:
             tip = refs.branches.get(info.default_branch) if repo.own_settings else None
             state.own = read_own(mirror, repo, state, tip) if tip else OwnSettings()
             repo = with_own(repo, state.own.text)
+            state.staging = remembered(state.staging, refs.branches, self.clock())
             scene = Scene(
                 config=repo,
                 repo=info,
-                lines=lines_of(repo, refs.branches),
+                lines=lines_of(repo, state.staging),
                 branches=refs.branches,
                 tags=refs.tags,
                 me=self.me,

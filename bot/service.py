@@ -61,7 +61,7 @@ def running(
         app = create_app(store, config, environ, clock, chores.request_pass)
 
         def poll() -> None:
-            for repo in config.repos:
+            for repo in store.longest_waiting_first(config.repos):
                 chores.request_pass(repo)
             chores.request_digest()  # last, so that it tells of fresh data
 

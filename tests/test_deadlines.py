@@ -312,6 +312,8 @@ def test_an_exception_that_needs_late_work_is_told_so(world, month):
     world.run()
     assert carried(world, promotions(world)[0]) == {"in"}
     assert len(world.notices(pr, "I cannot promote it")) == 1
+    (stranded,) = [e.backport for e in world.board().entries if e.backport.pr == pr]
+    assert "so it misses 2024-02" in stranded.warnings[0]
     world.assert_quiet()
 
 

@@ -1,32 +1,12 @@
 """A pass: modes, credentials, the first import, and what survives a failure."""
 
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cryptography.hazmat.primitives import serialization as pem
-from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bot.github.client import Client
 from bot.runner import Runner
-from tests.world import STAGING_8, STAGING_9
-
-
-def as_app(world, **permissions):
-    key = rsa.generate_private_key(65537, 2048)
-    private = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
-    public = key.public_key().public_bytes(pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo)
-    world.box.add_app(7, "servicing", public.decode(), **permissions)
-    world.environ = {"GITHUB_APP_ID": "7", "GITHUB_APP_PRIVATE_KEY": private.decode()}
-    world.me = "servicing[bot]"
-
-
-def cli(world, *args, token="bot"):
-    command = [sys.executable, "-m", "bot", *args, "--config", world.config_file]
-    env = os.environ | {"GITHUB_TOKEN": token}
-    return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+from tests.world import STAGING_8, STAGING_9, as_app, cli
 
 
 def test_a_dry_run_writes_nothing_and_forgets_nothing(world):
@@ -188,54 +168,6 @@ def test_an_app_works_and_renews_its_token(make_world, enterprise):
     assert b"ghs_" not in stored
 
 
-def test_a_missing_workflow_permission_is_named_and_the_request_kept(fresh):
-    as_app(fresh, workflows=False)
-    fix = fresh.fix({".github/workflows/ci.yml": "on: push\n"})
-    fresh.author.comment(fix, "/backport 8.0")
-    assert "`workflows` permission" in fresh.run(failing=True)[0].message
-    assert "`workflows` permission" in fresh.summary(fix)
-    as_app(fresh)
-    fresh.run()
-    assert fresh.row(fix)["state"] == "open"
-
-
-def test_a_locked_conversation_does_not_stop_the_backport(fresh):
-    as_app(fresh)
-    fix = fresh.fix()
-    fresh.author.comment(fix, "/backport 8.0")
-    assert fresh.admin.request("PUT", f"issues/{fix}/lock", {"lock_reason": "spam"}).ok
-    assert "locked" in fresh.run(failing=True)[0].message
-    fresh.run(failing=True)
-    assert len(fresh.pulls()) == 1
-    assert fresh.pull(fix)["active_lock_reason"] == "spam"
-
-
-def test_a_renamed_repository_keeps_its_backports(world):
-    first = world.backport()
-    second = world.fix()
-    world.author.comment(second, "/backport 8.0")
-    assert world.admin.request("PATCH", "", {"name": "engine"}).ok
-    world.run()
-    assert {row["repo"] for row in world.status()} == {"acme/engine"}
-    assert [world.row(n, repo="acme/engine")["state"] for n in (first, second)] == ["open", "open"]
-
-
-def test_an_archived_repository_is_only_observed(world):
-    world.author.comment(world.fix(), "/backport 8.0")
-    assert world.admin.request("PATCH", "", {"archived": True}).ok
-    assert "archived" in world.run(failing=True)[0].message
-    assert world.writes() == []
-
-
-def test_a_deleted_account_breaks_nothing(world):
-    pr = world.backport()
-    world.dev.comment(pr, "/backport 9.0")
-    world.box.remove_user("dev")
-    world.run()
-    assert world.pulls(STAGING_9) == []
-    assert world.row(pr)["state"] == "open"
-
-
 def test_overlapping_runs_act_once(world):
     fix = world.fix()
     world.author.comment(fix, "/backport 8.0")
@@ -269,13 +201,6 @@ def test_a_long_timeline_is_read_to_its_end(world):
         world.dev.comment(fix, f"Remark {number}")
     assert world.backport(fix)
     world.assert_quiet()
-
-
-def test_a_marker_from_a_newer_release_is_left_alone(world):
-    fix = world.propose()
-    world.bot.comment(fix, "Backports\n\n<!-- servicing-bot:2 summary {} -->")
-    assert "newer servicing-bot" in world.run(failing=True)[0].message
-    assert world.said(fix) == ["Backports\n\n<!-- servicing-bot:2 summary {} -->"]
 
 
 def test_reads_that_lag_behind_a_write_repeat_no_comment(world, monkeypatch):

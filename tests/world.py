@@ -3,10 +3,15 @@
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count
 from pathlib import Path
+
+from cryptography.hazmat.primitives import serialization as pem
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bot.config.load import load
 from bot.report.board import load_board
@@ -67,6 +72,27 @@ def open_world(seed, directory, enterprise=False):
     box.add_repo(REPO, seed)
     with box.serve(enterprise=enterprise) as url:
         yield World(box, url, directory, clock)
+
+
+@cache
+def _app_keys():
+    key = rsa.generate_private_key(65537, 2048)
+    private = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
+    public = key.public_key().public_bytes(pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo)
+    return private.decode(), public.decode()
+
+
+def as_app(world, **permissions):
+    private, public = _app_keys()
+    world.box.add_app(7, "servicing", public, **permissions)
+    world.environ = {"GITHUB_APP_ID": "7", "GITHUB_APP_PRIVATE_KEY": private}
+    world.me = "servicing[bot]"
+
+
+def cli(world, *args, token="bot"):
+    command = [sys.executable, "-m", "bot", *args, "--config", world.config_file]
+    env = os.environ | {"GITHUB_TOKEN": token}
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
 
 class Clock:

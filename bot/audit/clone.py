@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from bot.audit.branches import Branch
 from bot.audit.names import release_name
 from bot.errors import ServicingError
+from bot.git.queries import committed_at
 from bot.git.repository import Repository
 
 _MAINLINES = ("main", "master", "trunk", "develop", "devel", "unstable")
@@ -66,10 +67,6 @@ def mainline_of(repo: Repository, clone: Clone, given: str | None) -> Branch:
     if mainline := branch_at(repo, clone, given) if given else clone.mainline:
         return mainline
     raise ServicingError("found no mainline in this clone; name it with --mainline")
-
-
-def committed_at(repo: Repository, commit: str) -> datetime:
-    return datetime.fromtimestamp(int(repo.workshop.commit(commit).committer.split()[-2]), UTC)
 
 
 def remote_names(repo: Repository) -> set[str]:

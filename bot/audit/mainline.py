@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
-from bot.audit.clone import committed_at
 from bot.audit.housekeeping import is_housekeeping
 from bot.git.history import BranchIndex
-from bot.git.merge import MAX_FILES
 from bot.git.objects import shown
+from bot.git.patch import MAX_FILES
+from bot.git.queries import committed_at
 from bot.git.repository import Repository, full_sha
 
 MAX_PARTS = 100  # a merge of more commits is a whole branch, and only its own message counts

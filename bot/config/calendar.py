@@ -71,8 +71,12 @@ class Calendar(Table):
     code_complete_time: TimeOfDay = time(16)
     skip: Many[Month] = ()
     overrides: dict[Month, Override] = Field(default_factory=dict, max_length=500)
-    extra: dict[Text, Extra] = Field(default_factory=dict)
+    extra: dict[Text, Extra] = Field(default_factory=dict, max_length=500)
     reminders: Many[Annotated[Lead, BeforeValidator(_read_lead)]] = (Lead(working_days=2),)
+
+    @property
+    def size(self) -> int:
+        return len(self.overrides) + len(self.extra) + len(self.skip) + len(self.reminders)
 
     @field_validator("overrides", mode="before")
     @classmethod

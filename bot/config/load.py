@@ -15,7 +15,8 @@ from bot.config.values import Table
 from bot.errors import ServicingError
 from bot.rules.calendar import impossibility
 
-MAX_BYTES = 1_000_000
+MAX_LENGTH = 1_000_000
+MAX_DATES = 2000  # in one repository's calendars
 OWN_FILE = ".github/servicing.toml"
 
 T = TypeVar("T", bound=Table)
@@ -57,9 +58,8 @@ def with_own(repo: Repo, text: str) -> Repo:
 
 def _read(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ConfigError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_LENGTH + 1)
     except OSError as error:
         raise ConfigError(
             f"{path}: {error.strerror}. Write it with `servicing-bot init OWNER/NAME`, "
@@ -67,6 +67,9 @@ def _read(path: Path) -> str:
         ) from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if len(text) > MAX_LENGTH:
+        raise ConfigError(f"{path}: longer than the limit of {MAX_LENGTH:,} characters")
+    return text
 
 
 def _parse(table: type[T], text: str, file: str) -> T:
@@ -110,10 +113,15 @@ def _inherit(own: Any, default: Any) -> Any:
 
 
 def _check_calendars(where: str, repo: Repo) -> None:
+    own = {n: line.calendar for n, line in enumerate(repo.lines) if line.calendar != repo.calendar}
+    if sum(calendar.size for calendar in (repo.calendar, *own.values()) if calendar) > MAX_DATES:
+        raise ConfigError(
+            f"{where}calendar: more than {MAX_DATES:,} entries, counting again those that a line "
+            "with a calendar of its own inherits; remove the past ones"
+        )
     _check_calendar(where, repo.calendar)
-    for index, line in enumerate(repo.lines):
-        if line.calendar != repo.calendar:
-            _check_calendar(f"{where}lines[{index}].", line.calendar)
+    for index, calendar in own.items():
+        _check_calendar(f"{where}lines[{index}].", calendar)
 
 
 def _check_calendar(where: str, calendar: Calendar | None) -> None:

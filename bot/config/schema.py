@@ -224,7 +224,7 @@ class Config(Policy):
     github: GitHub = GitHub()
     serve: Serve = Serve()
     digest: Digest = Digest()
-    repos: tuple[Repo, ...] = ()
+    repos: tuple[Repo, ...] = Field(default=(), max_length=2000)
 
     @field_validator("queue")
     @classmethod

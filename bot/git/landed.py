@@ -1,12 +1,12 @@
 """Finds the commits that a PR really put on its base branch."""
 
-from collections import Counter
 from collections.abc import Callable
+from hashlib import sha256
 
 from bot.git.compare import span_of
 from bot.git.merge import replay
 from bot.git.objects import format_commit
-from bot.git.patch import changed_lines
+from bot.git.patch import changed_lines, within_limit
 from bot.git.process import GitError
 from bot.git.repository import Repository, full_sha
 
@@ -119,7 +119,8 @@ def _is_whole_pr(repo: Repository, mainline: str, landed: str, pr_head: str) -> 
     return _lines(repo, before, after) == _lines(repo, onto, result)
 
 
-def _lines(repo: Repository, old_tree: str, new_tree: str) -> Counter[tuple[bytes, bytes]]:
-    changes = repo.workshop.changes(old_tree, new_tree)
+def _lines(repo: Repository, old_tree: str, new_tree: str) -> dict[bytes, bytes]:
+    """For each file, a hash of the lines that it loses and gains, whatever their order."""
+    changes = within_limit(repo.workshop.changes(old_tree, new_tree))
     repo.download_changes(changes)
-    return Counter((c.path, line) for c in changes for line in [b"", *changed_lines(repo, c)])
+    return {c.path: sha256(b"\0".join(sorted(changed_lines(repo, c)))).digest() for c in changes}

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bot.git.objects import Change, Entry, directories, format_commit
-from bot.git.process import GitError, failure
+from bot.git.patch import within_limit
+from bot.git.process import failure
 from bot.git.repository import Repository
 from bot.git.workshop import Files
 
-MAX_FILES = 50_000
 _NOBODY = b"- <-> 0 +0000"
 _AFFECTS_MERGING = re.compile(rb"merge|binary")
 
@@ -51,9 +51,7 @@ def replay(repo: Repository, before: str, after: str, onto: str, attributes: boo
     if after in (before, onto):
         return Merge(onto, clean=True)
     shop = repo.workshop
-    changes = shop.changes(before, after)
-    if len(changes) > MAX_FILES:
-        raise GitError(f"the change touches {len(changes):,} files; the limit is {MAX_FILES:,}")
+    changes = within_limit(shop.changes(before, after))
     repo.download(_needed(repo, changes, before, onto))
 
     # Before 2.40 merge-tree cannot be told the base, so give it a history with no other choice.

@@ -87,9 +87,11 @@ class Mirror(Repository):
         if pushed.returncode == 0:
             return
         verdict = re.search(rb"^!\t.*\t(.*)$", pushed.stdout, re.M)
+        if verdict and self.remote_refs().branches.get(branch) == commit:
+            return  # after a dropped connection the push is sent again, and finds itself there
         if verdict and b"stale info" in verdict[1]:
             reason = "the branch moved" if expect else "the branch already exists"
-        elif verdict:
+        elif verdict and b"due to timeout" not in verdict[1]:  # its check of workflow files
             said = re.findall(rb"^remote: (.*)$", pushed.stderr, re.M)
             reason = one_line(b"\n".join([*said, verdict[1]]))
         elif b"error: 403" in pushed.stderr:
@@ -158,6 +160,8 @@ class Mirror(Repository):
             "protocol.version": "2",  # the one that can fetch any commit by its id
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "120",
+            "core.deltaBaseCacheLimit": "16m",  # for each of a fetch's threads
+            "pack.threads": "2",
             "gc.autoDetach": "false",
         }
         return super()._environment(ours | settings) | {"GIT_DIR": str(self.git_dir)}

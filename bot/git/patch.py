@@ -6,8 +6,10 @@ from io import BytesIO
 from typing import NamedTuple
 
 from bot.git.objects import Change, Entry
+from bot.git.process import GitError
 from bot.git.repository import Repository
 
+MAX_FILES = 50_000
 MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.M)  # ======= alone is also a heading's rule
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
 
@@ -22,6 +24,12 @@ class Edit(NamedTuple):
     def touches(self, start: int, end: int) -> bool:
         """Overlaps those lines or adjoins them; to git, either is a conflict."""
         return self.start <= end and start <= self.end
+
+
+def within_limit(changes: list[Change]) -> list[Change]:
+    if len(changes) > MAX_FILES:
+        raise GitError(f"the change touches {len(changes):,} files; the limit is {MAX_FILES:,}")
+    return changes
 
 
 def shifted(position: int, edits: Iterable[Edit]) -> int:
@@ -75,7 +83,7 @@ def changed_lines(repo: Repository, change: Change) -> list[bytes]:
 
 
 def patch_between(repo: Repository, old_tree: str, new_tree: str) -> Iterator[bytes]:
-    repo.download_changes(repo.workshop.changes(old_tree, new_tree))
+    repo.download_changes(within_limit(repo.workshop.changes(old_tree, new_tree)))
     return repo.workshop.lines("diff-tree", "-r", "-p", "-M", "--full-index", old_tree, new_tree)
 
 

@@ -14,6 +14,8 @@ from bot.git.repository import Repository
 RESEMBLANCE = 0.25  # the share of a fix's lines that makes a namesake its backport
 MAX_CLAIMS = 20
 MAX_COMPARED = 200  # files
+MAX_SAMPLE = 50_000  # lines
+MAX_WIDTH = 500
 
 
 def presence(
@@ -117,17 +119,19 @@ def _shared_lines(repo: Repository, ours: list[Change], theirs: list[Change]) ->
     theirs = sorted(theirs, key=lambda change: names.isdisjoint(_file_names([change])))
     ours, theirs = ours[:MAX_COMPARED], theirs[:MAX_COMPARED]
     repo.download_changes([*ours, *theirs])
-    mine, other = (
-        {
-            (sign, line.strip())
-            for change in changes
-            for sign, lines in enumerate(line_sets(repo, change))
-            for line in lines
-            if line.strip()
-        }
-        for changes in (ours, theirs)
-    )
-    return len(mine & other) / max(len(mine), 1)
+    mine = _sample(repo, ours)
+    return len(mine & _sample(repo, theirs)) / max(len(mine), 1)
+
+
+def _sample(repo: Repository, changes: list[Change]) -> set[tuple[int, bytes]]:
+    """The added and removed lines of as many files as make a fair sample."""
+    found: set[tuple[int, bytes]] = set()
+    for change in changes:
+        for sign, lines in enumerate(line_sets(repo, change)):
+            found.update((sign, line.strip()[:MAX_WIDTH]) for line in lines if line.strip())
+        if len(found) > MAX_SAMPLE:
+            break
+    return found
 
 
 def _file_names(changes: list[Change]) -> set[bytes]:

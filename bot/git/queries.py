@@ -17,6 +17,10 @@ def messages(repo: Repository, head: str, excluding: str, limit: int) -> list[st
     return [repo.workshop.commit(commit).text for commit in reversed(commits)]
 
 
+def committed_at(repo: Repository, commit: str) -> datetime:
+    return datetime.fromtimestamp(int(repo.workshop.commit(commit).committer.split()[-2]), UTC)
+
+
 def dated(repo: Repository, commits: Iterable[str], not_behind: str) -> dict[str, datetime]:
     """When each was committed, oldest first, leaving out those that `not_behind` descends from."""
     wanted = set(map(full_sha, commits))

@@ -93,11 +93,17 @@ class Workshop:
             return git(args, self._env, stdin=stdin, cwd=self._nowhere, ok=ok)
 
     def lines(self, *args: str) -> Iterator[bytes]:
-        """The output of a command that may say more than fits in memory."""
+        """The output of a command that may say more than fits in memory.
+
+        A very long line comes in pieces, and a space starts each piece after the first.
+        """
         with self.watched(), tempfile.TemporaryFile() as output:
             git(args, self._env, stdout=output, cwd=self._nowhere)
             output.seek(0)
-            yield from output
+            prefix = b""
+            while piece := output.readline(MAX_TEXT):
+                yield prefix + piece
+                prefix = b"" if piece.endswith(b"\n") else b" "
 
     def look_up(self, name: str) -> tuple[str, int] | None:
         """An object's id and size, or None when it is not here."""

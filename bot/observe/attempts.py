@@ -8,8 +8,9 @@ from bot.case import Attempt, Case, Fix, Landing, Port
 from bot.change import Evidence
 from bot.config.schema import Line
 from bot.errors import ServicingError
-from bot.git import engine
+from bot.git import engine, queries
 from bot.git.landed import UnsureSelection
+from bot.git.mirror import Mirror
 from bot.git.process import GitError
 from bot.markers import Ledger, Request
 from bot.observe import landings
@@ -19,6 +20,8 @@ from bot.rules import requests
 from bot.rules.lines import age, takes_every_fix
 from bot.rules.nominations import is_confidential
 from bot.scene import Scene
+
+WORKFLOW_GRACE = timedelta(minutes=10)
 
 
 def try_requests(sources: Sources, scene: Scene, case: Case, fix: Fix, ledger: Ledger) -> None:
@@ -186,4 +189,12 @@ def _aimed(
             ours = engine.only_committed_by(mirror, at, tip, sources.committer)
             if ours and not mirror.is_ancestor(at, tip):
                 return replace(attempt, free_branch=name, leftover=at)
+            if _is_a_workflows_fresh_push(mirror, at, scene.now):
+                return replace(attempt, free_branch=name, yields=True)
     raise AssertionError("count() does not end")
+
+
+def _is_a_workflows_fresh_push(mirror: Mirror, commit: str, now: datetime) -> bool:
+    """Such as arcade's, which uses the same branch name and opens its PR a moment later."""
+    by_actions = mirror.workshop.commit(commit).committer.startswith(b"github-actions")
+    return by_actions and abs(now - queries.committed_at(mirror, commit)) < WORKFLOW_GRACE

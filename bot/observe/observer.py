@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from bot.clock import Clock
+from bot.containment import contained
 from bot.errors import ServicingError
 from bot.facts import Facts
 from bot.hashing import short_hash
-from bot.model import Failure
 from bot.observe import cuts, landings, links
 from bot.observe.cases import observe_case
 from bot.observe.scan import HISTORY, scan
@@ -45,11 +45,10 @@ class Observer:
         awake = self._wake()
         for group in links.groups(sources, self._working):
             self._working.update(group)
-            try:
+            with contained(facts.failures, group[0]):
                 facts.cases.append(observe_case(sources, self.scene, group))
-            except ServicingError as error:
-                facts.unknown += [sources.tracked[number].pull for number in group]
-                facts.failures.append(Failure(str(error), group[0]))
+                continue
+            facts.unknown += [sources.tracked[number].pull for number in group]
         if awake:
             self._cuts(facts)
         state.imported = True
@@ -94,10 +93,8 @@ class Observer:
         sources.recall(self._working)
         for number in sorted(self._working):
             tracked = sources.tracked[number]
-            try:
+            with contained(facts.failures, number):
                 tracked.sources = links.fixes_of(sources, scene, tracked.pull)
-            except ServicingError as error:
-                facts.failures.append(Failure(str(error), number))
 
     def _wake(self) -> bool:
         """Merged backports sleep through idle passes, so that history costs those nothing."""
@@ -119,8 +116,6 @@ class Observer:
         for line, release in promotion.due(self.scene, facts.pulls):
             if any(pull.base in line.branches for pull in facts.unknown):
                 continue  # one of them may be an exception
-            try:
+            with contained(facts.failures, branch=line.branch):
                 cut = cuts.cut(self.sources, self.scene, line, release, facts.cases)
                 facts.cuts.append((line, release, cut))
-            except ServicingError as error:
-                facts.failures.append(Failure(str(error), branch=line.branch))

@@ -21,7 +21,9 @@ def scan(sources: Sources, scene: Scene) -> None:
     github, state = sources.github, sources.state
     branches = tuple(branch for line in scene.lines for branch in line.branches)
     labels = [label for line in scene.lines if (label := request_label(line, scene.config))]
-    interests = short_hash(repr((branches, labels, scene.aliases, scene.repo.default_branch)))
+    interests = short_hash(
+        repr((branches, labels, scene.aliases, scene.repo.default_branch, scene.repo.name))
+    )
     if interests != state.interests or not state.pulls or not state.comments:
         for branch in branches:
             state.stale.update(github.open_pulls(branch))

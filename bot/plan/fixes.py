@@ -108,7 +108,11 @@ def _talk(voice: Voice, case: Case, reading: Reading, fix: Fix, rows: list[Row])
     about = details.with_details(
         voice, reading, unopened.blank(fix, scene.lines[0], "waiting", "", scene.now), [fix]
     )
-    text = voice.say("fix_summary.md", fix=fix.pull, rows=rows, blame=fix.blame, about=about)
+    asked = {branch for branch, request in ledger.requests.items() if not request.cancelled}
+    former = sorted(asked - {line.branch for line in scene.lines})
+    text = voice.say(
+        "fix_summary.md", fix=fix.pull, rows=rows, blame=fix.blame, about=about, former=former
+    )
     reading = replace(reading, ledgers=reading.ledgers | {number: ledger})
     create = bool(ledger.requests or ledger.handled or fix.nominations) or (lively and bool(rows))
     return [*actions, *voice.summary(fix, reading, text, create)]

@@ -6,10 +6,11 @@ from bot.case import Case, Port
 from bot.markers import Request
 from bot.model import Backport, State
 from bot.plan.result import Voice
-from bot.pull import is_app
+from bot.pull import GHOST, Pull, is_app
 from bot.rules import readiness, requests, schedule, sections
 from bot.rules.approval import Verdict
 from bot.rules.reading import Reading
+from bot.scene import Scene
 
 
 def state_of(
@@ -51,7 +52,8 @@ def state_of(
     if pull.state == "closed":
         if cancelled := next((r for r in requests_for(reading, port) if r.cancelled), None):
             return dropped("cancelled", by=cancelled.by, reason=cancelled.reason)
-        return dropped("closed", by=next((e.actor for e in pull.events("closed")[-1:]), None))
+        closer = next((event.actor for event in pull.events("closed")[-1:]), None)
+        return dropped("closed", by=closer, deleted=_deleted(scene, pull), base=pull.base)
     if port.landing.reverted_by:
         return dropped("reverted", commit=port.landing.reverted_by)
     if pull.state == "merged":
@@ -90,10 +92,13 @@ def requests_for(reading: Reading, port: Port) -> list[Request]:
 def owner_of(voice: Voice, case: Case, reading: Reading, port: Port) -> str:
     """The assignee, else the author. For a PR that an App opened, that is whoever asked."""
     pull = port.pull
-    askers = (request.by for request in requests_for(reading, port))
-    authors = (case.fixes[number].pull.author for number in port.sources)
-    candidates = (*pull.assignees, pull.author, *askers, *authors)
-    people = (who for who in candidates if not (voice.scene.is_me(who) or is_app(who)))
+    askers = (request.by for request in requests_for(reading, port) if not request.rule)
+    fixes = [case.fixes[number].pull for number in port.sources]
+    candidates = (
+        *(*pull.assignees, pull.author, *askers),
+        *(who for fix in fixes for who in (fix.author, fix.merged_by) if who),
+    )
+    people = (w for w in candidates if not (w == GHOST or voice.scene.is_me(w) or is_app(w)))
     return next(people, pull.author)
 
 
@@ -109,3 +114,13 @@ def is_superseded(voice: Voice, case: Case, reading: Reading, port: Port) -> boo
         return asked_again or case.ports_of(fix, port.line)[0] is not port
 
     return port.finished and bool(port.sources) and all(map(has_successor, port.sources))
+
+
+def _deleted(scene: Scene, pull: Pull) -> str | None:
+    """GitHub closes a PR that loses any of these, and does not say that it was the reason."""
+    if pull.base not in scene.branches:
+        return "base"
+    if pull.head_repo is None:
+        return "fork"
+    own = pull.head_repo == scene.repo.name
+    return "head" if own and pull.head_branch not in scene.branches else None

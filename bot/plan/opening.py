@@ -24,7 +24,7 @@ def tend(plan: Plan, voice: Voice, case: Case, fix: Fix, line: Line, request: Re
         mine = requests.is_untouched(voice.scene, port) and port.sources[0] == number
         if mine and not reopened:
             actions.append(EditPull(port.pull.number, {"state": "closed"}))
-    elif attempt and attempt.trial and commit:
+    elif attempt and attempt.trial and commit and not attempt.yields:
         if not port:
             actions.append(_opening(voice, fix, line, request, attempt, commit))
         elif (
@@ -53,17 +53,18 @@ def _opening(
     voice: Voice, fix: Fix, line: Line, request: Request, attempt: Attempt, commit: str
 ) -> OpenPull:
     assert attempt.trial
+    requester = requests.asker(fix.pull, request)
     values = {
         "line": line,
         "branch": line.target,
-        "requester": request.by,
+        "requester": requester,
         "rule": request.rule,
         "trial": attempt.trial,
         "also": attempt.also,
         "earlier": attempt.earlier,
     }
     marker = markers.fixes_marker((fix.pull.number, *attempt.also))
-    config, words = voice.scene.config, placeholders.values_for(fix.pull, line.target, request.by)
+    config, words = voice.scene.config, placeholders.values_for(fix.pull, line.target, requester)
     template = "pr_body.md"
     if config.pr_body:
         template, values["own"] = "adopt/pr_body.md", placeholders.fill(config.pr_body, words)

@@ -8,6 +8,7 @@ from bot.case import Case, Fix, Port
 from bot.model import Backport
 from bot.plan import deadlines, details, opened
 from bot.plan.result import Plan, Voice
+from bot.pull import GHOST
 from bot.rules import history, labels, readiness, schedule, sections
 from bot.rules.approval import Verdict
 from bot.rules.reading import Reading
@@ -60,7 +61,7 @@ def plan_port(
     if directives.reuse and offer:
         talk.insert(0, EditPull(number, {"body": sections.fill(pull.body, offer[1])}))
     summary = voice.summary(port, reading, text, create=is_open and lively)
-    plan.do("comment", number, *talk, *_assignment(voice, reading, port), *summary)
+    plan.do("comment", number, *talk, *_assignment(voice, reading, port, owner), *summary)
     plan.do("label", number, *labels.for_new_backport(scene, pull))
     if verdict and lively:
         plan.do("label", number, *labels.for_approval(scene, pull, verdict, directives))
@@ -100,12 +101,12 @@ def _reverts(voice: Voice, port: Port, fixes: list[Fix], backport: Backport) -> 
             yield voice.notice(port.pull.number, [key], "reverted.md", **values)
 
 
-def _assignment(voice: Voice, reading: Reading, port: Port) -> Iterator[Action]:
+def _assignment(voice: Voice, reading: Reading, port: Port, owner: str) -> Iterator[Action]:
     """Only before the bot's first comment, so that nobody is assigned again after stepping down."""
     scene, pull = voice.scene, port.pull
     if scene.is_me(pull.author) and not pull.assignees and not markers.summary_of(pull, scene.me):
         for request in opened.requests_for(reading, port)[:1] if pull.state == "open" else ():
-            yield Assign(pull.number, request.by)
+            yield Assign(pull.number, owner if request.by == GHOST else request.by)
 
 
 def _may_retarget(voice: Voice, port: Port) -> bool:

@@ -1,5 +1,7 @@
 """The PR that takes a release from its staging branch to the branch that ships."""
 
+from dataclasses import replace
+
 from bot import markers
 from bot.actions import Action, EditPull, OpenPull, PushBranch
 from bot.config.schema import Line
@@ -62,9 +64,13 @@ def _tell_stranded(
 ) -> None:
     for case, _ in facts.cases:
         for port in (port for number, port in case.ports.items() if number in cut.stranded):
-            if (key := f"stranded:{release.id}") not in port.said:
-                for backport in (b for b in plan.backports if b.pr == port.pull.number):
-                    values = {"backport": backport, "line": line, "release": release}
+            for index, backport in enumerate(plan.backports):
+                if backport.pr != port.pull.number:
+                    continue
+                values = {"backport": backport, "line": line, "release": release}
+                warning = voice.say("warning.md", kind="stranded", **values)
+                plan.backports[index] = replace(backport, warnings=(*backport.warnings, warning))
+                if (key := f"stranded:{release.id}") not in port.said:
                     notice = voice.notice(backport.number, [key], "stranded.md", **values)
                     plan.do("stranded", backport.number, notice)
 

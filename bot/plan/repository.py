@@ -1,14 +1,12 @@
 """The plan for one repository."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from bot import markers
 from bot.actions import RecordImport, Task, TaskKey
 from bot.case import Case
-from bot.errors import ServicingError
+from bot.containment import contained
 from bot.facts import Facts
-from bot.model import Failure
 from bot.plan import whereabouts
 from bot.plan.fixes import plan_fix
 from bot.plan.gate import judge_all, open_by_head, plan_gates
@@ -27,13 +25,13 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
     result.verdicts = judge_all(facts)
     heads = open_by_head(facts)
     for case, reading in facts.cases:
-        with _contained(result, case.threads[0].pull.number):
+        with contained(result.failures, case.threads[0].pull.number):
             result.extend(_plan_case(voice, case, reading, result.verdicts, heads))
     for line, release, cut in facts.cuts:
-        with _contained(result, None):
+        with contained(result.failures):
             plan_promotion(result, voice, facts, line, release, cut)
     list_promotions(result, facts)
-    with _contained(result, None):
+    with contained(result.failures):
         plan_gates(result, voice, facts)
     # A gate that should be shut comes before any talk.
     result.tasks.sort(key=lambda task: task.purpose != "gate")
@@ -69,12 +67,3 @@ def _plan_case(
             result.attention[number] = "on-change"
     whereabouts.answer(result, voice, case, reading)
     return result
-
-
-@contextmanager
-def _contained(result: Plan, number: int | None) -> Iterator[None]:
-    """A template that fails on one PR must not stop the others."""
-    try:
-        yield
-    except ServicingError as error:
-        result.failures.append(Failure(str(error), number))

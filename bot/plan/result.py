@@ -7,6 +7,7 @@ from typing import Any
 from bot import markers
 from bot.actions import Action, Comment, EditComment, React, Task, TaskKey
 from bot.case import Thread
+from bot.hashing import short_hash
 from bot.memory import Attention
 from bot.model import Backport, Blocker, Failure, Holding, Moment, Promotion
 from bot.rules.approval import Verdict
@@ -96,6 +97,9 @@ class Voice:
                 for order in reading.fresh[number]
                 if order.event.id.isdigit() and not order.by_label
             )
+            key = f"damaged:{short_hash(existing.text)}"
+            if markers.is_damaged(existing, thread.pull) and key not in thread.said:
+                yield self.notice(number, [key], "damaged.md", editor=existing.editor)
             yield EditComment(number, existing.id, text)
             yield from map(React, dict.fromkeys(fresh))
         elif create and not existing:

@@ -8,7 +8,7 @@ from bot.config.schema import Line
 from bot.markers import Request
 from bot.model import Backport, State
 from bot.plan.result import Voice
-from bot.rules import schedule
+from bot.rules import requests, schedule
 from bot.rules.readiness import OPERATOR, Obstacle
 
 
@@ -42,14 +42,14 @@ def requested(
 ) -> Backport:
     pull, attempt = fix.pull, fix.attempts.get(line.branch)
     backport = replace(
-        blank(fix, line, "waiting", request.by, request.at),
+        blank(fix, line, "waiting", requests.asker(pull, request), request.at),
         release=placement.release,
         missed=tuple(release.id for release in placement.missed),
     )
 
     def blocked(kind: str, group: str | None = None, **values: object) -> Backport:
         obstacle = Obstacle(kind, {"line": line, **values}, group)
-        return replace(backport, blockers=(voice.blocker(obstacle, request.by),))
+        return replace(backport, blockers=(voice.blocker(obstacle, backport.owner),))
 
     if request.cancelled or not attempt:
         kind = (
@@ -84,4 +84,6 @@ def requested(
             missed=(),
             note=voice.say("note.md", kind="present", evidence=trial.evidence),
         )
+    if attempt.yields:
+        return replace(backport, note=voice.say("note.md", kind="yields", attempt=attempt))
     return backport

@@ -1,8 +1,7 @@
 """Sends each destination the day's digest, once."""
 
-import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -11,8 +10,7 @@ from bot.clock import Clock
 from bot.config.calendar import WEEKDAYS
 from bot.config.reporting import Destination, Digest
 from bot.config.schema import Config
-from bot.errors import ServicingError
-from bot.github.transport import RateLimited
+from bot.containment import explained
 from bot.locks import exclusive
 from bot.report import privacy
 from bot.report.board import Board, load_board
@@ -23,8 +21,6 @@ from bot.report.filters import scoped
 from bot.report.receipts import Receipt, read_receipt, write_receipt
 from bot.report.wording import ReportWording, home_zone
 from bot.store.store import Store
-
-log = logging.getLogger(__name__)
 
 Result = Literal["sent", "already", "empty", "observing", "unknown", "failed"]
 # When it is "due", "now" unless today's has gone out, or "again" even if it has.
@@ -70,22 +66,22 @@ class Courier:
         if not receipt and day < today:  # a new destination is owed nothing from before
             write_receipt(self.store, destination, Receipt(day))
             return None
-        if not receipt and when == "due" and not destination.issue and self._rebuilt_after(due):
+        if not receipt and when == "due" and not destination.issue and self._created_after(due):
             write_receipt(self.store, destination, Receipt(day))
             return Delivery(destination.name, "unknown")
         receipt = receipt or Receipt(day - timedelta(days=1))
-        if receipt.day >= day and when != "again":
+        never_sent = when == "now" and not receipt.seen
+        if receipt.day >= day and when != "again" and not never_sent:
             return None if when == "due" else Delivery(destination.name, "already")
 
+        if when == "due" and receipt.retry_at and now < receipt.retry_at:
+            return Delivery(destination.name, "failed", receipt.error)
         board = load_board(self.store, self.config, now)
         try:
             result, error = self._send(destination, board, receipt, day, when == "again")
         except Exception as failure:
-            error = str(failure)
-            if not isinstance(failure, ServicingError | RateLimited):
-                log.exception("unexpected failure in the digest to %s", destination.name)
-                error = f"unexpected {type(failure).__name__}; see the log"
-            write_receipt(self.store, destination, replace(receipt, error=error))
+            error = explained(failure)
+            write_receipt(self.store, destination, receipt.failed(error, now))
             return Delivery(destination.name, "failed", error)
         seen = receipt.seen if result == "observing" else snapshot(board)
         write_receipt(self.store, destination, Receipt(day, seen, error))
@@ -116,10 +112,7 @@ class Courier:
                 return "sent", f"the mail server refused {', '.join(refused)}"
         return "sent" if letter else "empty", None
 
-    def _rebuilt_after(self, due: datetime) -> bool:
-        """Whether this database replaced a lost one, which may have sent that digest."""
+    def _created_after(self, due: datetime) -> bool:
+        """A new database may have replaced a lost one, which sent that digest."""
         created = self.store.note("created")
-        if not created or datetime.fromisoformat(created) < due:
-            return False
-        states = (last.state for last in self.store.last_passes().values())
-        return any(s and s.since and s.since < datetime.fromisoformat(created) for s in states)
+        return created is not None and datetime.fromisoformat(created) >= due

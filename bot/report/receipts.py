@@ -1,7 +1,7 @@
 """What each destination of the digest was last sent."""
 
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 
 from pydantic import TypeAdapter
 
@@ -10,12 +10,22 @@ from bot.config.schema import Config
 from bot.report.changes import Snapshot
 from bot.store.store import Store
 
+LONGEST_PAUSE = timedelta(hours=1)
+
 
 @dataclass(frozen=True)
 class Receipt:
     day: date  # the latest day whose digest is dealt with
     seen: Snapshot | None = None
     error: str | None = None  # why the one after it has not gone out
+    failing_since: datetime | None = None
+    retry_at: datetime | None = None
+
+    def failed(self, error: str, now: datetime) -> "Receipt":
+        """The pause doubles, since a server may lock an account that keeps failing to log in."""
+        since = self.failing_since or now
+        retry_at = now + min(now - since, LONGEST_PAUSE)
+        return replace(self, error=error, failing_since=since, retry_at=retry_at)
 
 
 _RECEIPT = TypeAdapter(Receipt)

@@ -1,1 +1,1 @@
-"""Decisions, one file each. Nothing here does I/O or reads the clock."""
+"""Decisions, one file each. Nothing here does I/O or asks what time it is."""

@@ -16,14 +16,17 @@ from bot.rules.lines import named
 
 # Months to look either side of an instant: beyond the longest lead and any likely run of skips.
 HORIZON = 18
+FIRST_YEAR, LAST_YEAR = 1900, 9000
 
 
 def releases(
     calendar: Calendar, first: date, months: int, end_of_support: date | None = None
 ) -> list[Release]:
     """The releases of `months` months, from the month of `first`, in order of release."""
-    if first.year < 1900 or first.year + months // 12 > 9000:
-        raise ServicingError(f"{first.year} is outside the calendar, which covers 1900 to 9000")
+    if first.year < FIRST_YEAR or first.year + months // 12 > LAST_YEAR:
+        raise ServicingError(
+            f"{first.year} is outside the calendar, which covers {FIRST_YEAR} to {LAST_YEAR}"
+        )
     starts = [first.replace(day=1) + relativedelta(months=step) for step in range(months)]
     wanted = {f"{start:%Y-%m}" for start in starts}
     found = [_monthly(calendar, day) for day in starts if f"{day:%Y-%m}" not in calendar.skip]
@@ -100,21 +103,25 @@ def impossibility(calendar: Calendar) -> str | None:
         if problem := _closes_too_late(release):
             return f'extra."{release.id}": {problem}'
     for month in calendar.overrides:
+        if not FIRST_YEAR < int(month.partition("-")[0]) < LAST_YEAR:
+            return f'overrides."{month}": the calendar covers {FIRST_YEAR} to {LAST_YEAR}'
         start = date.fromisoformat(f"{month}-01")
         if problem := _closes_too_late(_monthly(calendar, start)):
             return f'overrides."{month}": {problem}'
-        nearby = releases(calendar, start - relativedelta(months=HORIZON), 2 * HORIZON)
-        monthly = sorted((r for r in nearby if r.id == r.month), key=lambda r: r.id)
-        for one, other in pairwise(monthly):
-            crossed = (
-                one.code_complete >= other.code_complete or one.release_date >= other.release_date
-            )
-            if crossed and month in (one.id, other.id):
+        days = (_neighbour(calendar, start, -1), start, _neighbour(calendar, start, 1))
+        for one, other in pairwise(_monthly(calendar, day) for day in days if day):
+            if one.code_complete >= other.code_complete or one.release_date >= other.release_date:
                 return (
                     f'overrides."{month}": {one.id} would not close and ship before {other.id}; '
                     "check the dates, or put one of the months in `skip`"
                 )
     return None
+
+
+def _neighbour(calendar: Calendar, start: date, direction: int) -> date | None:
+    """The nearest month in that direction that is not skipped."""
+    months = (start + relativedelta(months=direction * step) for step in range(1, HORIZON))
+    return next((day for day in months if f"{day:%Y-%m}" not in calendar.skip), None)
 
 
 def _monthly(calendar: Calendar, start: date) -> Release:

@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from markdown_it import MarkdownIt
@@ -54,8 +55,13 @@ def parse(body: str, aliases: Sequence[str] = ()) -> list[Command]:
     return list(dict.fromkeys(found))
 
 
-def prose_lines(body: str) -> Iterator[str]:
+@lru_cache(128)  # a pass reads each comment many times, and a long one can take a second
+def prose_lines(body: str) -> tuple[str, ...]:
     """Source lines that are not quoted, fenced, indented as code, or hidden in HTML."""
+    return tuple(_prose_lines(body))
+
+
+def _prose_lines(body: str) -> Iterator[str]:
     lines = re.split(r"\r\n?|\n", body)
     quoted = 0
     for token in _MARKDOWN.parse(body):

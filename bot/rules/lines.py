@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
 from bot.config.schema import Line, Repo
 from bot.errors import ServicingError
+
+# A staging branch can be deleted by accident, so its line is not given up at once, or in silence.
+GRACE = timedelta(days=14)
+_STAGING = re.compile(r"release/(.*[^/.])-staging")
 
 
 def lines_of(repo: Repo, branches: Iterable[str]) -> tuple[Line, ...]:
@@ -14,7 +18,7 @@ def lines_of(repo: Repo, branches: Iterable[str]) -> tuple[Line, ...]:
     found = repo.lines or tuple(
         Line(version=m[1], branch=f"release/{m[1]}", staging=m[0], calendar=repo.calendar)
         for branch in branches
-        if (m := re.fullmatch(r"release/(.*[^/.])-staging", branch))
+        if (m := _STAGING.fullmatch(branch))
     )
     if not found:
         raise ServicingError(
@@ -22,6 +26,14 @@ def lines_of(repo: Repo, branches: Iterable[str]) -> tuple[Line, ...]:
             'in a [[repos.lines]] table, such as version = "8.0" and branch = "release/8.0".'
         )
     return tuple(sorted(found, key=lambda line: (age(line.version), age(line.branch))))
+
+
+def remembered(
+    seen: dict[str, datetime], branches: Iterable[str], now: datetime
+) -> dict[str, datetime]:
+    """The staging branches that exist or lately did, and when each was last seen."""
+    lately = {branch: at for branch, at in seen.items() if now - at < GRACE}
+    return lately | dict.fromkeys(filter(_STAGING.fullmatch, branches), now)
 
 
 def age(version: str) -> tuple[tuple[int, str], ...]:

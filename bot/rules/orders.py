@@ -1,9 +1,11 @@
 """Turns a PR's timeline into what people have asked for, by comment or by label."""
 
 import re
+from bisect import bisect
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from bot.case import Port, Rights, Thread
@@ -23,6 +25,7 @@ class Order:
     event: Event
     command: Command
     first_seen: datetime | None = None  # as the ledger has it, which can only make it earlier
+    pace: int = 1  # its author's comments with commands here, in the hour up to and with this one
 
     @property
     def key(self) -> str:
@@ -66,11 +69,6 @@ class Refusal(Exception):
 def orders_on(scene: Scene, thread: Thread) -> list[Order]:
     """In the order given, leaving out those that were answered for good."""
     pull = thread.pull
-    found = (
-        Order(pull.number, event, command)
-        for event in pull.timeline
-        for command in _commands(scene, pull, event)
-    )
     # A reporter who is told on their issue that the fix has shipped answers there.
     verified = (
         Order(pull.number, comment, command)
@@ -80,7 +78,10 @@ def orders_on(scene: Scene, thread: Thread) -> list[Order]:
         for command in _typed(scene, comment)
         if command.verb == "verified" and same_name(comment.actor, issue.author)
     )
-    dated = (replace(o, first_seen=thread.ledger.handled.get(o.key)) for o in (*found, *verified))
+    dated = (
+        replace(o, first_seen=thread.ledger.handled.get(o.key))
+        for o in (*_given(scene, pull), *verified)
+    )
     return [order for order in dated if f"answered:{order.key}" not in thread.said]
 
 
@@ -103,7 +104,7 @@ def vet(order: Order) -> None:
     """Refuses an order whose text cannot be taken at its word."""
     if order.command.verb == "too-much":
         raise Refusal("too-much", count=commands.MAX_COMMANDS, length=commands.MAX_COMMAND_LENGTH)
-    if order.event.editor and not same_name(order.event.editor, order.by):
+    if order.event.edited_by_another:
         raise Refusal("edited", editor=order.event.editor)
 
 
@@ -140,6 +141,16 @@ def leading_lines(scene: Scene, thread: Thread, argument: str) -> tuple[list[Lin
     if rest and isinstance(thread, Port) and re.match(r"all\b", argument, re.I):
         return [], argument  # "all good", or "all tests fail", is about this PR
     return lines, rest
+
+
+def _given(scene: Scene, pull: Pull) -> Iterator[Order]:
+    times: defaultdict[str, list[datetime]] = defaultdict(list)
+    for event in pull.timeline:
+        given, own = list(_commands(scene, pull, event)), times[event.actor]
+        if given and event.kind == "comment":
+            own.append(event.at)
+        pace = len(own) - bisect(own, event.at - timedelta(hours=1))
+        yield from (Order(pull.number, event, command, pace=pace) for command in given)
 
 
 def _commands(scene: Scene, pull: Pull, event: Event) -> Iterator[Command]:

@@ -2,18 +2,19 @@
 
 import re
 
-from bot.pull import Pull
+from bot.pull import GHOST, Pull
 
 _PLACEHOLDER = re.compile(r"%([a-z]+(?:_[a-z]+)+)%")
 
 
 def values_for(fix: Pull, branch: str, requester: str) -> dict[str, str]:
+    people = dict.fromkeys([requester, fix.author])
     return {
         "target_branch": branch,
         "source_pr_title": fix.title,
         "source_pr_number": str(fix.number),
         "source_pr_author": fix.author,
-        "cc_users": " ".join(f"@{login}" for login in dict.fromkeys([requester, fix.author])),
+        "cc_users": " ".join(f"@{login}" for login in people if login != GHOST),
     }
 
 

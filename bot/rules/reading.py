@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from bot.case import Case, Thread
 from bot.markers import Ledger
+from bot.pull import GHOST
 from bot.rules import directives, remarks, requests
 from bot.rules.directives import Directives
-from bot.rules.orders import Order, Refusal, Reply, in_order, orders_on, vet
+from bot.rules.orders import Order, Refusal, Reply, in_order, orders_on, rights_for, vet
 from bot.rules.remarks import Remarks
 from bot.scene import Scene
 
+# Anybody can comment, and each reply spends some of the 500 creations that GitHub allows an hour.
+MAX_HOURLY = 20
 SERVICING_VERBS = (
     *directives.DECISIONS,
     "waive",
@@ -62,8 +65,8 @@ def read(scene: Scene, case: Case) -> Reading:
         except Refusal as refusal:
             # An order that was accepted once is spoken of again only if somebody tampered with it.
             news = order.key not in handled or refusal.reason == "edited"
-            if news and _deserves_reply(scene, thread, order):
-                reading.replies.append(Reply(order, refusal.reason, refusal.values))
+            if news and (reply := _reply(scene, thread, order, refusal)):
+                reading.replies.append(reply)
     return reading
 
 
@@ -74,6 +77,8 @@ def _backport(scene: Scene, case: Case, thread: Thread, order: Order, reading: R
         number = fix.pull.number
         ledger = reading.ledgers[number]
         if order.key in ledger.handled:
+            if order.by == GHOST:
+                reading.ledgers[number] = requests.orphaned(ledger, order)
             continue
         vet(order)
         changed, replies = requests.obey(scene, case, thread, order, fix, ledger.requests)
@@ -117,8 +122,14 @@ def _is_history(thread: Thread, order: Order) -> bool:
     return order.by_label and order.command.family == "servicing" and thread.pull.state != "open"
 
 
-def _deserves_reply(scene: Scene, thread: Thread, order: Order) -> bool:
-    if not order.by_label:
-        return True
-    standing = order.event.kind == "labeled" and thread.pull.has_label(order.event.text)
-    return standing and order.at >= scene.quiet_before
+def _reply(scene: Scene, thread: Thread, order: Order, refusal: Refusal) -> Reply | None:
+    if order.by_label:
+        standing = order.event.kind == "labeled" and thread.pull.has_label(order.event.text)
+        if not standing or order.at < scene.quiet_before:
+            return None
+    elif order.pace > MAX_HOURLY and not rights_for(order, thread).writer:
+        first = order.pace == MAX_HOURLY + 1
+        return Reply(order, "too-often", {"limit": MAX_HOURLY}) if first else None
+    if order.by == GHOST:
+        return Reply(order, "deleted-account")
+    return Reply(order, refusal.reason, refusal.values)

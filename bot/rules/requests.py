@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from bot.case import Case, Fix, Port, Thread
 from bot.config.schema import Line
-from bot.markers import Ledger, Request
+from bot.markers import EARLIER_CHANGE, Ledger, Request
+from bot.pull import GHOST, Pull
 from bot.rules.commands import words_of
 from bot.rules.lines import is_supported, named
 from bot.rules.orders import Order, Refusal, Reply, leading_lines, resolve, rights_for
@@ -102,6 +103,19 @@ def _cancel(
     return requests, refusals
 
 
+def asker(fix: Pull, request: Request) -> str:
+    """Who answers for a request. If their account is deleted, it falls to the fix's people."""
+    people = (fix.author if request.rule else request.by, fix.author, fix.merged_by)
+    return next((who for who in people if who and who != GHOST), GHOST)
+
+
+def orphaned(ledger: Ledger, order: Order) -> Ledger:
+    """The ledger has the login as it was, and anybody may register that name again."""
+    own = {line: r for line, r in ledger.requests.items() if r.key == order.key}
+    orphans = {line: replace(request, by=GHOST) for line, request in own.items()}
+    return replace(ledger, requests=ledger.requests | orphans)
+
+
 def is_untouched(scene: Scene, port: Port) -> bool:
     """An open PR that the bot made, with no commit from anybody else."""
     return scene.is_me(port.pull.author) and bool(port.inspection and port.inspection.only_bot)
@@ -157,7 +171,7 @@ def _read_request(scene: Scene, argument: str) -> tuple[list[str], tuple[str, ..
     for word in targets if len(targets) > 1 else ():
         if not (re.search(r"[\d/]", word) or word.casefold() == "all" or named(word, scene.lines)):
             raise Refusal("stray-word", word=word)
-    valid = all(re.fullmatch(r"[0-9a-f]{7,40}|#[1-9]\d{0,8}", word) for word in together)
+    valid = all(re.fullmatch(EARLIER_CHANGE, word) for word in together)
     if not valid or len(together) > MAX_TOGETHER or (split < len(words) and not together):
         raise Refusal("bad-with", limit=MAX_TOGETHER)
     return list(dict.fromkeys(targets)), together, insist

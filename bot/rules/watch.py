@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from bot.config.schema import Watch
 from bot.pull import same_name
 from bot.rules import paths, patterns
 
-MAX_LINE = 1000  # characters of a changed line that a pattern sees
+MAX_LINES, MAX_WIDTH = 50_000, 1000  # how much of a change a pattern sees
 
 # The added and removed lines, without their sign, of these files.
 LineReader = Callable[[Sequence[str]], Iterable[str]]
@@ -37,11 +38,8 @@ def match(
         return Match(rule.name, "keyword", word)
     if label := _label(rule.labels, labels):
         return Match(rule.name, "label", label)
-    body = (
-        "\n".join(line[:MAX_LINE].rstrip("\r\n") for line in lines(counted))
-        if rule.patterns
-        else ""
-    )
+    seen = islice(lines(counted), MAX_LINES) if rule.patterns else ()
+    body = "\n".join(line[:MAX_WIDTH].rstrip("\r\n") for line in seen)
     for pattern in rule.patterns:
         # One search, so that the time limit covers the whole change.
         if hits := patterns.found(f"(?m){pattern}", body, name=pattern):

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection
 from sqlmodel import Session, col, delete, func, or_, select
 
-from bot.config.schema import Config
+from bot.config.schema import Config, Repo
 from bot.errors import ServicingError
 from bot.locks import exclusive
 from bot.memory import Attention, RepoState, Tracked
@@ -110,6 +110,14 @@ class Store:
                 )
                 for row, repo in rows
             }
+
+    def longest_waiting_first(self, repos: Iterable[Repo]) -> list[Repo]:
+        """So that a quota that runs out does not always leave the same ones unserved."""
+        query = select(PassRow.name).where(col(PassRow.refreshed_at).is_not(None))
+        with Session(self.engine) as session:
+            names = session.exec(query.order_by(col(PassRow.refreshed_at), PassRow.name))
+            rank = {name: position for position, name in enumerate(names)}
+        return sorted(repos, key=lambda repo: rank.get(repo.name.casefold(), -1))
 
     def latest_pass(self) -> datetime | None:
         """When any pass last ended, well or badly."""

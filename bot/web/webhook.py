@@ -2,6 +2,7 @@
 
 import hmac
 import json
+from tempfile import SpooledTemporaryFile
 from urllib.parse import parse_qs
 
 from fastapi import HTTPException, Request
@@ -21,15 +22,18 @@ async def verified_body(request: Request, secret: str) -> bytes:
         raise too_large
     if not (signature := request.headers.get("x-hub-signature-256")):
         raise HTTPException(401, "There is no signature; give the webhook its secret on GitHub.")
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BYTES:
-            raise too_large
-    expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
-    if not hmac.compare_digest(signature.encode(), expected.encode()):
-        raise HTTPException(401, "The signature does not match GITHUB_WEBHOOK_SECRET.")
-    return bytes(body)
+    expected = hmac.new(secret.encode(), digestmod="sha256")
+    # Anybody can send many at once, so a large one stays out of memory until it is trusted.
+    with SpooledTemporaryFile(2**18) as body:
+        async for chunk in request.stream():
+            expected.update(chunk)
+            body.write(chunk)
+            if body.tell() > MAX_BYTES:
+                raise too_large
+        if not hmac.compare_digest(signature.encode(), f"sha256={expected.hexdigest()}".encode()):
+            raise HTTPException(401, "The signature does not match GITHUB_WEBHOOK_SECRET.")
+        body.seek(0)
+        return body.read()
 
 
 def repository_in(body: bytes, config: Config, store: Store) -> Repo | None:

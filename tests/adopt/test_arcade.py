@@ -46,6 +46,23 @@ def test_when_the_bot_is_first_arcade_only_pushes_to_its_pr(world, actions):
     world.assert_quiet()
 
 
+@pytest.mark.parametrize("pr_follows", [True, False])
+def test_between_arcades_push_and_its_pr_the_bot_waits_a_little(world, pr_follows):
+    world.box.add_user("github-actions", "write")
+    workflow, fix = world.person("github-actions", world.repo), world.fix(FILES)
+    world.author.comment(fix, "/backport to 8.0")
+    head = f"backport/pr-{fix}-to-{STAGING_8}"
+    workflow.commit(head, FILES, "Fix it", start=STAGING_8)
+    world.run()
+    assert (world.pulls(), world.row(fix)["state"]) == ([], "waiting")
+    assert "A workflow has just pushed" in world.summary(fix)
+    if pr_follows:
+        workflow.open_pr(head, STAGING_8, "Fix it")
+    world.clock.advance(minutes=10)
+    world.run()
+    assert [pull["head"]["ref"] for pull in world.pulls()] == [head if pr_follows else f"{head}-2"]
+
+
 def test_placeholders_are_filled_once_and_literally(world):
     world.configure(
         'pr_title = "%target_branch%: %source_pr_title%"\n'

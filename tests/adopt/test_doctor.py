@@ -8,8 +8,7 @@ from bot.adopt.permissions import PERMISSIONS, Access, judge
 from bot.config.schema import Repo
 from bot.github.probe import Grants
 from tests.adopt.conftest import WORKFLOW
-from tests.test_running import as_app
-from tests.world import REPO, STAGING_8
+from tests.world import REPO, STAGING_8, as_app
 
 
 @pytest.fixture

@@ -3,12 +3,14 @@
 import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from apprise.plugins.slack import NotifySlack
 
 from bot.config.load import ConfigError
 from bot.report.delivery import Courier
+from bot.report.destinations import chat
 from bot.report.digest import digest_text
 from bot.store.store import Store
 from tests.report.sample import HOSTILE, RUNTIME, SDK, todo
@@ -176,6 +178,25 @@ def test_only_the_destination_that_failed_is_tried_again(sample, mailbox, receiv
     assert b"hunter2" not in stored + caplog.text.encode()
 
 
+def test_a_destination_that_keeps_failing_is_tried_less_often(sample, receiver, monkeypatch):
+    sample.configure(CHAT)
+    sample.add(200)
+    environ, receiver.status = {"CHAT_URL": f"json://{receiver.address}"}, 500
+    tries, send, start = [], chat.send, sample.clock()
+
+    def counted(*arguments):
+        tries.append((sample.clock() - start) // timedelta(minutes=10))
+        send(*arguments)
+
+    monkeypatch.setattr(chat, "send", counted)
+    for _ in range(21):
+        assert results(sample, **environ) == ["JSON answered 500; check CHAT_URL"]
+        sample.now += timedelta(minutes=10)
+    assert tries == [0, 1, 2, 4, 8, 14, 20]
+    receiver.status = 200
+    assert results(sample, "now", **environ) == ["sent"]
+
+
 @pytest.mark.parametrize(
     ("environ", "advice"),
     [
@@ -265,17 +286,18 @@ def open_issue(world, repo=RUNTIME):
     return world.rm.request("POST", f"/repos/{repo}/issues", {"title": "Digest"}).json()["number"]
 
 
-def cycle(world, **environ):
+def cycle(world, when="due", **environ):
     """What `run --once` does."""
     world.run()
     with Store(world.config) as store:
         courier = Courier(store, world.config, world.environ | environ, world.clock)
-        return [delivery.error or delivery.result for delivery in courier.deliver()]
+        return [delivery.error or delivery.result for delivery in courier.deliver(when)]
 
 
 def test_a_lost_database_or_answer_repeats_no_digest(world, receiver):
     number, environ = open_issue(world), {"CHAT_URL": f"json://{receiver.address}"}
     world.configure(repo=f'[[digest.to]]\nissue = "{RUNTIME}#{number}"\n{CHAT}')
+    world.clock.advance(days=1)
     world.backport()
     world.fault("POST", f"issues/{number}/comments", "lose-response")
     lost, chat = cycle(world, **environ)
@@ -284,7 +306,7 @@ def test_a_lost_database_or_answer_repeats_no_digest(world, receiver):
     world.lose_database()
     assert cycle(world, **environ) == ["already", "unknown"]
     (comment,) = world.said(number)
-    assert comment.startswith("## 8.0: code complete in 12 days, 1 at risk")
+    assert comment.startswith("## 8.0: code complete in 11 days, 1 at risk")
     assert "@" not in comment
 
     world.clock.advance(hours=23)  # lost before it is due, so it cannot have gone out
@@ -293,6 +315,17 @@ def test_a_lost_database_or_answer_repeats_no_digest(world, receiver):
     world.clock.advance(hours=1)
     assert cycle(world, **environ) == ["sent", "sent"]
     assert len(world.said(number)) == len(receiver.posts) == 2
+
+
+def test_a_bot_that_only_observes_repeats_no_digest_either(fresh, receiver):
+    environ = {"CHAT_URL": f"json://{receiver.address}"}
+    fresh.configure(repo=f'mode = "observe"\n{CHAT}')
+    fresh.propose("release/8.0-staging")
+    assert cycle(fresh, **environ) == ["unknown"]
+    assert cycle(fresh, "now", **environ) == ["sent"]
+    fresh.lose_database()
+    assert [cycle(fresh, **environ) for _ in range(2)] == [["unknown"], []]
+    assert len(receiver.posts) == 1
 
 
 def test_an_issue_honours_observe_mode_and_ignores_a_copied_marker(world):

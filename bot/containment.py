@@ -1,0 +1,33 @@
+"""Keeps a failure with the PR or branch that caused it, so that the rest of the pass goes on."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bot.errors import ServicingError
+from bot.github.transport import RateLimited
+from bot.model import Failure
+from bot.rules import patterns
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def contained(
+    failures: list[Failure], number: int | None = None, branch: str | None = None
+) -> Iterator[None]:
+    try:
+        with patterns.budget():
+            yield
+    except RateLimited:
+        raise
+    except Exception as error:
+        failures.append(Failure(explained(error), number, branch))
+
+
+def explained(error: Exception) -> str:
+    """An error of any other kind could quote a secret, so its words go only to the log."""
+    if isinstance(error, ServicingError | RateLimited):
+        return str(error)
+    log.error("unexpected failure", exc_info=error)
+    return f"unexpected {type(error).__name__}; see the log"
