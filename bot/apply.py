@@ -1,5 +1,7 @@
 """Carries out a plan's actions, and marks whatever they touch for rereading."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import assert_never
 
 from bot import actions as a
@@ -28,7 +30,8 @@ def _perform(sources: Sources, action: a.Action) -> None:
         case a.EditPull(number, fields):
             github.edit_pull(number, fields)
         case a.Comment(number, text):
-            _comment(sources, number, text)
+            with _once(sources, "comment", number, markers.purpose_of(text)):
+                github.comment(number, text)
         case a.EditComment(_, comment, text):
             github.edit_comment(comment, text)
         case a.React(comment):
@@ -43,7 +46,8 @@ def _perform(sources: Sources, action: a.Action) -> None:
             github.set_milestone(number, title)
         case a.SetStatus(commit, status, numbers):
             sources.state.stale.update(numbers)
-            github.set_status(commit, status)
+            with _once(sources, "status", commit, status):
+                github.set_status(commit, status)
         case a.RecordImport(label, description):
             github.describe_label(label, description)
             sources.state.recorded = True
@@ -62,13 +66,13 @@ def _open(sources: Sources, action: a.OpenPull) -> int:
     return github.open_pull(push.branch, action.base, action.title, action.body, action.draft)
 
 
-def _comment(sources: Sources, number: int, text: str) -> None:
-    """GitHub's reads can lag behind its writes, which must not look like a lost comment."""
-    purpose = (number, markers.purpose_of(text))
-    if purpose in sources.posted:
-        raise GitHubError("GitHub accepted the bot's comment, but does not show it yet")
-    sources.github.comment(number, text)
-    sources.posted.add(purpose)
+@contextmanager
+def _once(sources: Sources, kind: str, place: int | str, content: object) -> Iterator[None]:
+    """GitHub's reads can lag behind its writes, which must not look like a lost write."""
+    if (place, content) in sources.posted:
+        raise GitHubError(f"GitHub accepted the bot's {kind}, but does not show it yet")
+    yield
+    sources.posted.add((place, content))
 
 
 def _courtesy(sources: Sources, comment: str) -> None:

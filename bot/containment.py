@@ -4,8 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bot.errors import ServicingError
-from bot.github.transport import RateLimited
+from bot.errors import Explained, RateLimited
 from bot.model import Failure
 from bot.rules import patterns
 
@@ -27,7 +26,7 @@ def contained(
 
 def explained(error: Exception) -> str:
     """An error of any other kind could quote a secret, so its words go only to the log."""
-    if isinstance(error, ServicingError | RateLimited):
+    if isinstance(error, Explained):
         return str(error)
     log.error("unexpected failure", exc_info=error)
     return f"unexpected {type(error).__name__}; see the log"

@@ -132,9 +132,7 @@ class Listed:
     number: int
     base: str
     labels: tuple[str, ...]
-    is_open: bool
-    merged_at: datetime | None
-    text: str
+    updated_at: datetime
 
 
 @dataclass(frozen=True)

@@ -253,3 +253,11 @@ def test_a_marker_in_somebody_elses_comment_is_ignored(world):
     world.visitor.comment(other, world.summary(asked))
     world.run()
     assert world.pulls() == []
+
+
+def test_a_command_in_a_review_of_a_fix_that_the_bot_has_never_seen(world):
+    fix = world.propose()
+    review = {"event": "APPROVE", "body": "/backport to 8.0"}
+    assert world.reviewer.request("POST", f"pulls/{fix}/reviews", review).ok
+    world.run()
+    assert world.row(fix)["state"] == "waiting"

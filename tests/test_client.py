@@ -6,6 +6,7 @@ from dataclasses import replace
 import graphql
 import pytest
 
+from bot.errors import RateLimited
 from bot.github.account import Account
 from bot.github.client import Client
 from bot.github.neighbours import Neighbours
@@ -78,7 +79,7 @@ def test_a_full_batch_costs_one_point_and_far_fewer_nodes_than_the_limit():
         return tuple(map(sum, zip(*parts, strict=True)))
 
     requests, nodes = cost(graphql.parse(document([1])).definitions[1], BATCH)
-    assert (round(requests / 100), nodes) == (1, 10_160)
+    assert (round(requests / 100), nodes) == (1, 11_176)
 
 
 def out_of_resources(response):
@@ -110,7 +111,7 @@ def test_a_batch_that_is_too_heavy_is_halved_and_never_sent_again(fresh, client,
     rewrite("graphql", heavy)
     numbers = list(range(fix, fix + 11))
     found = list(client.pulls(numbers))
-    assert sizes == [10, 5, 2, 2, 2, 2, 2, 1]
+    assert sizes == [11, 5, 2, 2, 2, 2, 2, 1]
     assert [number for number, _ in found] == numbers
     assert [linked.number for linked in found[0][1].issues] == [issue]
 
@@ -259,3 +260,31 @@ def test_an_app_that_is_installed_again_carries_on_without_a_restart(fresh, rewr
     rewrite("/installation$", lambda r, _: r.data.update(id=ids.pop()) if ids else None)
     with Runner(fresh.config, fresh.environ, fresh.clock) as runner:
         assert not runner.run()[0].failures
+
+
+def test_a_limit_that_names_no_time_is_waited_out_for_longer_each_time(fresh, client, rewrite):
+    rewrite("labels", lambda *_: Response(429, {}, None))
+    until = []
+    for _ in range(3):
+        with pytest.raises(RateLimited) as caught:
+            client.add_label(1, "x")
+        until.append(str(caught.value).split()[-2])
+        fresh.clock.advance(minutes=10)
+    assert until == ["17:01", "17:12", "17:24"]
+
+
+def test_a_status_that_does_not_read_back_is_sent_once_a_pass(world, rewrite):
+    def hide(node):
+        node["commits"]["nodes"][0]["commit"]["statusCheckRollup"] = None
+
+    world.propose(STAGING_8)
+    rewrite("graphql", each_pull(hide))
+    assert "does not show it yet" in world.run(failing=True)[0].message
+    assert sum("/statuses/" in write["path"] for write in world.writes()) == 1
+
+
+def test_an_emoji_in_the_gates_template_does_not_stop_the_gate(world):
+    (world.dir / "wording").mkdir()
+    (world.dir / "wording/gate.txt").write_text("\N{ROCKET} {{ verdict.standing }}")
+    world.configure(top='templates = "wording"')
+    assert world.gate(world.backport()) == "pending"

@@ -20,7 +20,7 @@ CAP = 200 * MEGABYTE  # for each process; the bot needs about half of it to star
 
 
 def capped(*args):
-    limit = f'ulimit -d {CAP // 1024} && exec "$@"'
+    limit = f'ulimit -d {CAP // 1024} && ulimit -s 2048 && exec "$@"'  # a stack counts whole
     return ["sh", "-c", limit, "sh", sys.executable, "-m", "bot", *map(str, args)]
 
 

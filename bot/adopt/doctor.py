@@ -12,10 +12,10 @@ from bot.adopt.permissions import ACTIONS_LOGIN
 from bot.adopt.repository import check_repo
 from bot.clock import Clock
 from bot.config.schema import Config
-from bot.errors import ServicingError
+from bot.errors import Explained
 from bot.git.process import environment, git
 from bot.github.probe import ProbingAccount
-from bot.github.transport import GitHubError, RateLimited
+from bot.github.transport import GitHubError
 from bot.pull import same_name
 from bot.store.store import Store
 from bot.web.guard import Guard
@@ -74,7 +74,7 @@ def _github(config: Config, environ: Mapping[str, str], clock: Clock) -> Iterato
             for repo in config.repos:
                 check = check_repo(account, me, config, repo, clock())
                 yield repo.name, contained("repository", check)
-    except (ServicingError, RateLimited) as error:
+    except Explained as error:
         failure = fault("error", topic="credentials", error=str(error))
         yield "credentials", [failure, unchecked("no-repositories")]
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from bot.errors import ServicingError
-from bot.github.transport import RateLimited
+from bot.errors import Explained
 
 Level = Literal["ok", "unchecked", "warning", "fault"]
 
@@ -34,6 +33,6 @@ def contained(topic: str, check: Iterable[Finding]) -> list[Finding]:
     try:
         for each in check:
             found.append(each)
-    except (ServicingError, RateLimited) as error:
+    except Explained as error:
         found.append(fault("error", topic=topic, error=str(error)))
     return found

@@ -20,7 +20,7 @@ from bot.cli import (
     where,
     worker,
 )
-from bot.errors import ServicingError
+from bot.errors import Explained
 
 app = typer.Typer(
     help="Backports fixes to every supported release and follows them until they ship.",
@@ -47,6 +47,6 @@ app.command()(sandbox.sandbox)
 def main() -> None:
     try:
         app(prog_name="servicing-bot")
-    except ServicingError as error:
+    except Explained as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

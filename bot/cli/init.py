@@ -25,7 +25,6 @@ def init(
     from bot.config.schema import Config, GitHub, Repo
     from bot.github.account import Account
     from bot.github.probe import Probe
-    from bot.github.transport import RateLimited
     from bot.report.wording import ReportWording
 
     if config.exists():
@@ -37,11 +36,8 @@ def init(
         mistake = error.errors()[0]
         option = "--api-url: " if mistake["loc"] == ("api_url",) else ""
         raise ServicingError(option + mistake["msg"].removeprefix("Value error, ")) from None
-    try:
-        with closing(Account(github, os.environ, system_clock)) as account:
-            proposal = propose(Probe(account, name))
-    except RateLimited as error:
-        raise ServicingError(str(error)) from None
+    with closing(Account(github, os.environ, system_clock)) as account:
+        proposal = propose(Probe(account, name))
     text = as_toml(proposal, github)
     try:
         with config.open("x", encoding="utf-8", errors="replace") as file:

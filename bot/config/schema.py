@@ -31,6 +31,13 @@ class Labels(Table):
     security: Text = "security"
     request: Text | None = None
 
+    @field_validator("pending")
+    @classmethod
+    def _searchable(cls, name: str) -> str:
+        if "," in name:
+            raise ValueError("GitHub cannot list PRs by a label that has a comma; rename it")
+        return name
+
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         names = [name.casefold() for name in self.model_dump().values() if name]

@@ -234,7 +234,5 @@ def _listed(item: Any) -> Listed:
         number=item["number"],
         base=item["base"]["ref"],
         labels=tuple(label["name"] for label in item["labels"]),
-        merged_at=datetime.fromisoformat(item["merged_at"]) if item["merged_at"] else None,
-        is_open=item["state"] == "open",
-        text=item["body"] or "",
+        updated_at=datetime.fromisoformat(item["updated_at"]),
     )

@@ -108,6 +108,8 @@ class Probe:
         try:
             return self.transport.get(path, **query).data
         except GitHubError as error:
+            if error.status == 409:  # the repository is empty, which is no refusal
+                return []
             if error.status not in (403, 404):
                 raise
             return None

@@ -9,7 +9,7 @@ from bot.github.transport import GitHubError, Transport
 from bot.pull import GHOST, Check, Event, EventKind, Issue, Pull
 
 # GitHub rounds a query's cost, so this many take one point, which is what Allowance counts.
-BATCH = 10
+BATCH = 11
 UNREADABLE = Check("checks that the bot cannot read", "pending")
 
 _EVENTS: dict[str, EventKind] = {

@@ -16,13 +16,16 @@ from github import Auth, Github
 
 from bot.clock import Clock
 from bot.config.schema import GitHub
-from bot.errors import ServicingError
+from bot.errors import RateLimited, ServicingError
 from bot.github.allowance import Allowance
 
 API_VERSION = "2022-11-28"
+FIRST_PAUSE, LONGEST_PAUSE = 60, 960  # seconds, after a rate limit that names no time
+TIMEOUT = 30  # seconds
 READ_PAUSES = (0.2, 1.0)
 # GitHub allows 80 creations a minute: this many at once, then one a second, stays within that.
 WRITE_BURST = 20
+SETTLE = 5  # gaps between writes, for one that got no answer to show before the bot looks for it
 
 
 class GitHubError(ServicingError):
@@ -34,14 +37,6 @@ class GitHubError(ServicingError):
     def transient(self) -> bool:
         """Worth another look. A write that failed this way may have happened all the same."""
         return self.status is None or self.status >= 500
-
-
-class RateLimited(Exception):
-    """Ends a repository's pass. Not a ServicingError, which would fail only one backport."""
-
-    def __init__(self, until: datetime, what: str = "GitHub's rate limit") -> None:
-        super().__init__(f"{what} is spent; work resumes at {until:%H:%M} UTC")
-        self.until = until
 
 
 @dataclass(frozen=True)
@@ -81,12 +76,13 @@ class Transport:
         self._gap = settings.seconds_between_writes
         self._paid_until = 0.0
         self._limited_until: datetime | None = None
+        self._pause = FIRST_PAUSE
         self._requester = Github(
             auth=credential,
             base_url=settings.api_url,
             user_agent="servicing-bot",
             api_version=API_VERSION,
-            timeout=30,
+            timeout=TIMEOUT,
             retry=None,
             seconds_between_requests=None,
             seconds_between_writes=None,
@@ -130,7 +126,13 @@ class Transport:
         now = time.monotonic()
         self._paid_until = max(self._paid_until, now) + self._gap
         time.sleep(max(self._paid_until - now - WRITE_BURST * self._gap, 0))
-        return self._send(method, path, {}, {}, body).data
+        try:
+            response = self._send(method, path, {}, {}, body)
+        except GitHubError as error:
+            time.sleep(SETTLE * self._gap * error.transient)
+            raise
+        self._pause = FIRST_PAUSE
+        return response.data
 
     def _query(self, body: Any) -> Response:
         """Rate limits and timeouts can both come with status 200."""
@@ -184,10 +186,13 @@ class Transport:
 
     def _limited(self, response: Response) -> RateLimited:
         headers = response.headers
-        if "retry-after" not in headers and headers.get("x-ratelimit-remaining") == "0":
+        if "retry-after" in headers:
+            until = self._clock() + timedelta(seconds=float(headers["retry-after"]))
+        elif headers.get("x-ratelimit-remaining") == "0":
             until = datetime.fromtimestamp(float(headers["x-ratelimit-reset"]), UTC)
         else:
-            until = self._clock() + timedelta(seconds=float(headers.get("retry-after", 60)))
+            until = self._clock() + timedelta(seconds=self._pause)
+            self._pause = min(2 * self._pause, LONGEST_PAUSE)
         self._limited_until = until
         return RateLimited(until)
 

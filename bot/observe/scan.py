@@ -1,19 +1,17 @@
 """Finds the PRs that have changed and that concern the bot."""
 
-import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from bot import markers
 from bot.hashing import short_hash
 from bot.observe.sources import Sources
 from bot.pull import Cursor, Listed, same_name
-from bot.rules import commands, mentions, sentences
+from bot.rules import commands
 from bot.rules.lines import line_of, request_label
 from bot.scene import Scene
 
 # How far back an import reads closed PRs, and a rebuild reads comments.
 HISTORY = timedelta(days=90)
-_CLOSES = re.compile(r"\b(?:fix|clos|resolv)\w*:?\s+\S*(?:#|/issues/)\d", re.IGNORECASE)
 
 
 def scan(sources: Sources, scene: Scene) -> None:
@@ -30,7 +28,7 @@ def scan(sources: Sources, scene: Scene) -> None:
         if state.recorded:
             state.stale.update(github.labelled_pulls(scene.config.labels.pending))
         state.pulls = Cursor(scene.since - HISTORY)
-        state.comments = Cursor(max(scene.quiet_before, scene.now - HISTORY))
+        state.comments = Cursor(_horizon(scene))
         state.interests, state.branches = interests, branches
 
     listed, pulls_cursor = github.changed_pulls(state.pulls)
@@ -51,18 +49,13 @@ def _concerns_us(scene: Scene, pull: Listed, request_labels: list[str]) -> bool:
     asked = any(same_name(one, other) for one in pull.labels for other in request_labels)
     if asked or line_of(pull.base, scene.lines):
         return True
-    config = scene.config
-    if pull.base != scene.repo.default_branch:
-        return False
-    if pull.merged_at:  # its linked issue may name a culprit, which no list shows
-        watched = config.watch or config.suggest_from_prose or config.tell_issues
-        return bool(watched) and pull.merged_at >= max(scene.since, scene.now - HISTORY)
-    hints = sentences.opinions(pull.text, scene.lines) or mentions.culprits(
-        pull.text, scene.repo.name
-    )
-    return config.suggest_from_prose and pull.is_open and bool(hints or _CLOSES.search(pull.text))
+    # No list shows a command in a review, or a culprit in a linked issue.
+    return pull.base == scene.repo.default_branch and pull.updated_at >= _horizon(scene)
+
+
+def _horizon(scene: Scene) -> datetime:
+    return max(scene.quiet_before, scene.now - HISTORY)
 
 
 def _addresses_us(scene: Scene, text: str) -> bool:
-    talk = scene.config.suggest_from_prose and sentences.opinions(text, scene.lines)
-    return bool(talk or markers.has_marker(text) or commands.parse(text, scene.aliases))
+    return bool(markers.has_marker(text) or commands.parse(text, scene.aliases))

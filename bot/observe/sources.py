@@ -27,7 +27,7 @@ class Sources:
     rights: dict[str, Rights] = field(default_factory=dict)
     linked: dict[str, Seen] = field(default_factory=dict)
     automatic: set[tuple[int, str]] = field(default_factory=set)
-    posted: set[tuple[int, str]] = field(default_factory=set)  # comments, by PR and purpose
+    posted: set[tuple[int | str, object]] = field(default_factory=set)  # comments and statuses
     absent: set[int] = field(default_factory=set)  # numbers that turned out to be no PR's
 
     def allow(self, fix: int, line: str, limit: int) -> bool:

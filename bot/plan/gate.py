@@ -1,5 +1,6 @@
 """The commit status that branch protection requires."""
 
+import re
 from collections import defaultdict
 from typing import Literal
 
@@ -67,7 +68,8 @@ def _in_doubt(voice: Voice, pulls: list[Pull]) -> Check | None:
 
 def _described(voice: Voice, verdict: Verdict | None, pull: Pull, shared: bool = False) -> str:
     text = voice.say("gate.txt", verdict=verdict, pull=pull, shared=shared)
-    return " ".join(text.split())[:MAX_DESCRIPTION]
+    plain = re.sub("[\U00010000-\U0010ffff]", "", text)  # GitHub refuses most emoji here
+    return " ".join(plain.split())[:MAX_DESCRIPTION]
 
 
 def _same(one: Check, other: Check) -> bool:

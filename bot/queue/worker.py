@@ -10,6 +10,7 @@ from procrastinate import App, PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from psycopg import AsyncConnection
 
+from bot.clock import Clock, system_clock
 from bot.config.schema import Config
 from bot.errors import ServicingError
 from bot.queue.claim import HEARTBEAT_SECONDS, STALLED_SECONDS
@@ -23,8 +24,8 @@ GRACE_SECONDS = 5  # short, because Procrastinate sends no heartbeats while it s
 STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 
-def work(config: Config, environ: Mapping[str, str]) -> None:
-    with Runner(config, environ) as runner:
+def work(config: Config, environ: Mapping[str, str], clock: Clock = system_clock) -> None:
+    with Runner(config, environ, clock) as runner:
         engine, tasks = runner.store.engine, Tasks(runner, environ)
         _, address = engine.dialect.create_connect_args(engine.url)
         pool = PsycopgConnector(kwargs=address, configure=_autocommit, min_size=2, timeout=5)

@@ -7,6 +7,7 @@ vouch for an approval after the database is lost.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import quote, unquote
 
@@ -43,10 +44,22 @@ def published(scene: Scene, statuses: Iterable[Check], number: int, head: str) -
         if version != str(FORMAT):
             raise ServicingError(f"its approval is recorded in format {version}; upgrade the bot")
         for entry in entries.split(";"):
-            pr, state, basis, by, at, act, base, fingerprint, approved = entry.split(",")
-            if int(pr) == number:
-                fields = {"act": act, "by": unquote(by), "base": base, "head": approved or head}
-                rest = {"fingerprint": fingerprint, "basis": basis, "state": state}
-                when = {"at": datetime.fromtimestamp(int(at), UTC)}
-                found.append(_RECORD.validate_python({**fields, **rest, **when}))
+            with suppress(ValueError):  # cut short, so it vouches for nothing
+                found += [_record(entry, head)] if entry.startswith(f"{number},") else []
     return found
+
+
+def _record(entry: str, head: str) -> Record:
+    _, state, basis, by, at, act, base, fingerprint, approved = entry.split(",")
+    return _RECORD.validate_python(
+        {
+            "act": act,
+            "by": unquote(by),
+            "at": datetime.fromtimestamp(int(at), UTC),
+            "base": base,
+            "head": approved or head,
+            "fingerprint": fingerprint,
+            "basis": basis,
+            "state": state,
+        }
+    )

@@ -48,6 +48,11 @@ class Sandbox:
                 git.borrow(git_dir)
             self._hub.add_repo(self._account(owner, "Organization"), short, git, private)
 
+    def expire_tokens(self) -> None:
+        """End every App's tokens now, whatever their holders were told."""
+        with self._changing():
+            self._hub.tokens.clear()
+
     def set_access(self, name: str, login: str, allowed: bool) -> None:
         """Hide a repository, even a public one, from one account, or give it back."""
         with self._changing():

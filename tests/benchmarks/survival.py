@@ -1,27 +1,35 @@
-"""Plays the story of tests/faults.py under many fault schedules.
+"""Plays the story of tests/faults/ under many fault schedules. It needs Debian's PostgreSQL.
 
     python -m tests.benchmarks.survival [--schedules 1000] [--jobs N]
 
 First every write in turn loses its answer, and the bot is stopped before and after it. Seeded
-mixtures follow, one in ten with a real SIGKILL.
+mixtures follow, a quarter of them with a real SIGKILL, webhooks, an overlap or two workers.
 """
 
 import argparse
+import io
+import logging
+import os
 import sys
 import tempfile
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
-from tests.faults import STOPS, Fault, play, random_faults
+from tests.faults.schedules import DRIVERS, each_in_turn, mixture
+from tests.faults.story import play
+from tests.postgres import server
 from tests.world import make_seed, open_world
 
 
-def outcome(seed, faults):
+def outcome(seed, postgres, faults):
     with tempfile.TemporaryDirectory() as directory, open_world(seed, Path(directory)) as world:
+        world.postgres = postgres
         try:
-            return play(world, faults)
+            with redirect_stdout(io.StringIO()):
+                return play(world, faults)
         except Exception as error:
             return repr(error), [], faults
 
@@ -32,19 +40,20 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--skip", type=int, default=0, help="to share a run between machines")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as directory, ProcessPoolExecutor(args.jobs) as pool:
-        run = partial(outcome, make_seed(Path(directory)))
+    os.environ["PGPASSWORD"] = server.PASSWORD
+    logging.getLogger("bot.chores").disabled = True  # it would report each injected fault
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        server.running() as postgres,
+        ProcessPoolExecutor(args.jobs) as pool,
+    ):
+        run = partial(outcome, make_seed(Path(directory)), postgres)
         expected, writes, _ = pool.submit(run, []).result()
         assert writes, expected
-        schedules = [
-            [Fault(kind, stage, at)]
-            for stage, count in enumerate(writes)
-            for at in range(count)
-            for kind in ("lose-response", *STOPS)
-        ]
-        mixed = range(args.schedules - len(schedules))
-        schedules += [random_faults(seed, writes, kills=seed % 10 == 0) for seed in mixed]
-        del schedules[: args.skip]
+        drivers = [*DRIVERS, *[None] * 3 * len(DRIVERS)]
+        schedules = each_in_turn(writes)
+        schedules += [mixture(n, writes, drivers[n % len(drivers)]) for n in range(args.schedules)]
+        schedules = schedules[args.skip : args.schedules]
         kinds, wrong = Counter(), 0
         results = zip(schedules, pool.map(run, schedules), strict=True)
         for done, (faults, (found, _, struck)) in enumerate(results, 1):

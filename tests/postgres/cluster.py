@@ -23,11 +23,11 @@ def until(condition):
 
 
 class Process:
-    def __init__(self, arguments, directory, environ):
+    def __init__(self, command, directory, environ):
         self.data_dir, self._log = directory / "state", directory / "log"
         with self._log.open("w") as log:
             self.child = subprocess.Popen(
-                [sys.executable, "-m", "bot", *arguments, "--config", directory / "servicing.toml"],
+                [*command, "--config", directory / "servicing.toml"],
                 env=environ,
                 stdout=log,
                 stderr=log,
@@ -69,8 +69,8 @@ class Pause:
 
 
 class Cluster:
-    def __init__(self, world, database):
-        self.world, self._database = world, database
+    def __init__(self, world, database, program=(sys.executable, "-m", "bot")):
+        self.world, self._database, self._program = world, database, program
         self.engine = connect(database)
         self.jobs = Jobs(self.engine)
         self.processes, self.pauses, self._numbers = [], [], count(1)
@@ -92,7 +92,7 @@ class Cluster:
         directory.mkdir()
         (directory / "servicing.toml").write_text(self.world.config_file.read_text())
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GITHUB_")}
-        self.processes.append(Process(arguments, directory, inherited | environ))
+        self.processes.append(Process([*self._program, *arguments], directory, inherited | environ))
         return self.processes[-1]
 
     def worker(self):

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -17,7 +17,7 @@ SETTINGS = "listen_addresses = ''\nfsync = off\ntimezone = 'Asia/Kathmandu'\n"
 
 class Server:
     def __init__(self, programs, directory):
-        self.programs, self.dir, self._numbers = programs, directory, count(1)
+        self.programs, self.dir = programs, directory
 
     def call(self, program, *args):
         # PostgreSQL refuses to run as root.
@@ -29,7 +29,7 @@ class Server:
         self.call("pg_ctl", action, "--silent", "--wait", "--timeout=120", "--log=log")
 
     def new_database(self):
-        name = f"test{next(self._numbers)}"
+        name = f"test{uuid4().hex}"
         self.call("createdb", name)
         return f"postgresql://bot@/{name}?host={self.dir}&port=5432"
 
