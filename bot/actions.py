@@ -96,6 +96,7 @@ Action = (
     | SetStatus
     | RecordImport
 )
+Talk = Comment | EditComment
 
 
 @dataclass(frozen=True)

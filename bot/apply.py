@@ -16,7 +16,16 @@ def perform(sources: Sources, task: a.Task) -> None:
     for action in task.actions:
         sources.state.stale.update(filter(None, [getattr(action, "number", None)]))
         sources.store.confirm()
-        _perform(sources, action)
+        try:
+            _perform(sources, action)
+        except GitHubError as error:
+            tracked = sources.tracked.get(action.number) if isinstance(action, a.Talk) else None
+            if not (tracked and tracked.pull.locked and error.status == 403):
+                raise
+            tracked.muted = True
+            raise GitHubError(
+                "it is locked, so the bot is silent there until it is unlocked", 403
+            ) from None
 
 
 def _perform(sources: Sources, action: a.Action) -> None:

@@ -115,6 +115,7 @@ class Thread:
     ledger: Ledger
     said: dict[str, datetime]  # the notices posted so far
     rights: dict[str, Rights] = field(default_factory=dict)  # of each event's actor
+    muted: bool = False  # the bot cannot comment here
     follow_up: Link | None = None
 
 

@@ -14,5 +14,7 @@ class ServicingError(Explained):
 class RateLimited(Explained):
     """Ends a repository's whole pass."""
 
-    def __init__(self, until: datetime, what: str = "GitHub's rate limit") -> None:
-        super().__init__(f"{what} is spent; work resumes at {until:%H:%M} UTC")
+    def __init__(self, until: datetime, only_share: bool = False) -> None:
+        whose = "this repository's share of " if only_share else ""
+        super().__init__(f"{whose}GitHub's rate limit is spent; work resumes at {until:%H:%M} UTC")
+        self.until, self.only_share = until, only_share

@@ -66,6 +66,7 @@ class Tracked:
     sources: tuple[int, ...] = ()
     said: dict[str, datetime] = field(default_factory=dict)  # outlives a deleted comment
     rights: dict[str, Rights] = field(default_factory=dict)  # as they were when first seen
+    muted: bool = False  # it is locked, and GitHub has refused the bot's comment
     sighting: Sighting | None = None
     record: Record | None = None
     links: dict[str, Seen] = field(default_factory=dict)

@@ -98,6 +98,7 @@ class Pull:
     merge_commit: str | None = None
     commit_count: int = 1
     draft: bool = False
+    locked: bool = False  # its conversation
     labels: tuple[str, ...] = ()
     assignees: tuple[str, ...] = ()
     milestone: str | None = None

@@ -27,6 +27,7 @@ class Outcome:
     tasks: list[Task] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     refreshed: bool = False
+    observed: bool = False  # it was not to be written to
     new_name: str | None = None  # if it has been renamed or transferred
     companions: set[str] = field(default_factory=set)  # their repositories, in lower case
 

@@ -12,6 +12,7 @@ from bot.clock import Clock, system_clock
 from bot.config.load import with_own
 from bot.config.schema import Config, Repo
 from bot.containment import explained
+from bot.errors import RateLimited
 from bot.git.mirror import Mirror
 from bot.git.repository import Identity
 from bot.github.account import Account
@@ -85,7 +86,7 @@ class Runner:
         if not dry_run and not self.store.note("created"):  # tells the digest of a lost database
             self.store.set_note("created", self.clock().isoformat(timespec="seconds"))
         try:
-            with exclusive(self.config.data_dir, repo.name):
+            with exclusive(self.config.data_dir, repo.name), self._within_limit(repo):
                 state = self._state(repo)
                 self._pass(repo, state, outcome, dry_run)
         except Exception as error:
@@ -101,9 +102,22 @@ class Runner:
         values = {"outcome": outcome, "dry_run": dry_run}
         return self.wording.render("pass.txt", **values, kind_of=lambda a: type(a).__name__)
 
+    @contextmanager
+    def _within_limit(self, repo: Repo) -> Iterator[None]:
+        """A rate limit is kept in the store, so that the next run and other workers obey it too."""
+        key = f"limited:{self.account.quota_of(repo.name)}"
+        if (note := self.store.note(key)) and self.clock() < datetime.fromisoformat(note):
+            raise RateLimited(datetime.fromisoformat(note))
+        try:
+            yield
+        except RateLimited as error:
+            if not error.only_share:
+                self.store.set_note(key, error.until.isoformat())
+            raise
+
     def _state(self, repo: Repo) -> RepoState:
         """Kept by id, so that it follows a renamed repository and not a reused name."""
-        _ = self.me  # bad credentials are best explained there
+        _ = self.me  # first, since a token that cannot say who it is needs a setting
         last = self.store.last_passes(repo.name).get(repo.name.casefold())
         known = (last.state.info, last.state.etag) if last and last.state else None
         transport = self.account.transport(repo.name)
@@ -119,6 +133,7 @@ class Runner:
         if state.info.archived and repo.mode == "active":
             repo = repo.model_copy(update={"mode": "observe"})
             problems = [Failure("it is archived, so the bot only observes; unarchive or remove it")]
+        outcome.observed = repo.mode == "observe"
         with self._visit(repo, state) as (sources, scene), ExitStack() as stack:
             own = None
             if state.own.templates:

@@ -3,11 +3,13 @@
 import re
 import shlex
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from jinja2 import (
     ChoiceLoader,
     DictLoader,
+    Environment,
     FileSystemLoader,
     StrictUndefined,
     TemplateSyntaxError,
@@ -26,9 +28,19 @@ _PACKAGE = Path(__file__).parent
 BUILT_IN = (_PACKAGE / "templates", _PACKAGE.parent / "templates")
 
 
+class _Files(FileSystemLoader):
+    def get_source(
+        self, environment: Environment, template: str
+    ) -> tuple[str, str, Callable[[], bool]]:
+        try:
+            return super().get_source(environment, template)
+        except UnicodeDecodeError:
+            raise ServicingError(f"{template}: not UTF-8 text; save it as UTF-8") from None
+
+
 class Wording:
     def __init__(self, overrides: Path | None = None, own: dict[str, str] | None = None) -> None:
-        files = FileSystemLoader([*filter(None, [overrides]), *BUILT_IN], encoding="utf-8-sig")
+        files = _Files([*filter(None, [overrides]), *BUILT_IN], encoding="utf-8-sig")
         self._jinja = ImmutableSandboxedEnvironment(
             loader=ChoiceLoader([DictLoader(own or {}), files]),
             undefined=StrictUndefined,
@@ -42,6 +54,8 @@ class Wording:
     def render(self, template: str, /, **values: object) -> str:
         try:
             return self._jinja.get_template(template).render(values).strip()
+        except ServicingError:
+            raise
         except TemplateSyntaxError as error:
             raise ServicingError(
                 f"{error.filename or template}, line {error.lineno}: {error.message}"

@@ -261,3 +261,10 @@ def test_a_command_in_a_review_of_a_fix_that_the_bot_has_never_seen(world):
     assert world.reviewer.request("POST", f"pulls/{fix}/reviews", review).ok
     world.run()
     assert world.row(fix)["state"] == "waiting"
+
+
+def test_a_slip_of_the_finger_gets_the_right_command_to_copy(world):
+    fix = world.fix()
+    world.author.comment(fix, "/backprot to 8.0")
+    world.run()
+    assert (len(world.notices(fix, "Did you mean `/backport to 8.0`?")), world.pulls()) == (1, [])

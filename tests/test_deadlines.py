@@ -324,3 +324,24 @@ def test_a_late_hotfix_is_in_the_release_whose_tag_holds_it(world):
     world.rm.tag("v8.0.2", "release/8.0")
     world.run()
     assert world.row(pr)["release"] == "2024-02"
+
+
+def test_a_reminder_asks_for_nothing_that_the_bot_is_about_to_do(world):
+    fix = world.fix()
+    world.author.comment(fix, "/backport 8.0")
+    world.clock.set("2024-01-12T09:00-08:00")
+    world.run()
+    (reminder,) = world.notices(world.row(fix)["pr"], "Reminder")
+    assert "It is waiting for servicing approval" in reminder
+
+
+def test_a_tag_keeps_a_fix_in_an_extra_release_that_overtakes_the_monthly_one(world):
+    world.configure(calendar="extra.p1 = {code_complete = 2024-01-04, release_date = 2024-01-05}")
+    pr = world.backport()
+    world.author.merge(pr)
+    world.clock.set("2024-01-05T09:00-08:00")
+    world.run()
+    world.rm.merge(promotions(world)[0]["number"])
+    world.rm.tag("v8.0.1", "release/8.0")
+    world.run()
+    assert (world.row(pr)["state"], world.row(pr)["release"]) == ("shipped", "p1")

@@ -46,9 +46,15 @@ def test_a_locked_conversation_does_not_stop_the_backport(fresh):
     fresh.author.comment(fix, "/backport 8.0")
     assert fresh.admin.request("PUT", f"issues/{fix}/lock", {"lock_reason": "spam"}).ok
     assert "locked" in fresh.run(failing=True)[0].message
-    fresh.run(failing=True)
-    assert len(fresh.pulls()) == 1
+    fresh.dev.commit(STAGING_8, {"other.txt": "x\n"}, "Move on")
+    fresh.assert_quiet()
+    (pull,) = fresh.pulls()
+    assert f"#{fix} is locked" in fresh.summary(pull["number"])
     assert fresh.pull(fix)["active_lock_reason"] == "spam"
+    assert fresh.admin.request("DELETE", f"issues/{fix}/lock").ok
+    fresh.run()
+    assert f"#{pull['number']}" in fresh.summary(fix)
+    assert "locked" not in fresh.summary(pull["number"])
 
 
 def test_a_renamed_repository_keeps_its_backports(world):

@@ -87,6 +87,9 @@ def test_the_reported_commands_lead_to_a_tracked_backport(world):
     world.rm.git("add", "src/pdb.cs")
     world.rm.git(*resume)
     world.rm.git(*push)
+    steps = world.summary(fix)
+    world.run()
+    assert world.summary(fix) == steps
     pr = world.rm.open_pr(push[-1], STAGING_8, "By hand")
     world.run()
     assert (world.row(fix)["pr"], world.row(fix)["state"]) == (pr, "open")
@@ -200,6 +203,7 @@ def test_asking_again_after_the_merge_opens_nothing(world):
     world.author.delete_branch(world.pull(pr)["head"]["ref"])
     assert world.backport(fix) == pr
     assert f"| merged | #{pr} |" in world.summary(fix)
+    assert f"It is there already: #{pr} has merged." in world.summary(fix)
 
 
 def test_a_title_alone_does_not_swallow_a_request(world):
@@ -375,3 +379,27 @@ def test_a_fix_that_was_reverted_is_not_backported_or_chased(world):
     world.rm.git("push")
     assert world.backport(fix) is None
     assert "reverted on `main`" in world.row(fix)["note"]
+
+
+def test_following_an_adapted_drafts_advice_takes_the_warning_away(world):
+    earlier = world.fix({"src/pdb.cs": text("pdb", {4: "newer"})})
+    pr = world.backport(world.fix({"src/pdb.cs": text("pdb", {4: "newer", 5: "fixed"})}))
+    world.author.edit_pr(pr, body=f"Mine.\r\n{world.pull(pr)['body']}".replace("\n", "\r\n"))
+    world.author.comment(pr, f"/backport 8.0 with #{earlier}")
+    world.run()
+    body = world.pull(pr)["body"]
+    assert (body.startswith("Mine."), "## Risk" in body, "dapted" in body) == (True, True, False)
+    assert body.count("It also carries earlier work") == 1
+    world.author.comment(earlier, "/backport 8.0")  # which must not push that fix alone
+    world.run()
+    world.author.git("fetch", "origin")
+    assert "fixed" in world.file(world.pull(pr)["head"]["ref"], "src/pdb.cs")
+    assert ("draft" in world.blockers(pr), "adapted" in world.blockers(pr)) == (True, False)
+
+
+def test_a_template_saved_as_utf_16_is_named(world):
+    (world.dir / "wording").mkdir()
+    (world.dir / "wording/pr_notes.md").write_text("Notes", "utf-16")
+    world.configure(top='templates = "wording"')
+    world.author.comment(world.fix(), "/backport 8.0")
+    assert world.run(failing=True)[0].message == "pr_notes.md: not UTF-8 text; save it as UTF-8"

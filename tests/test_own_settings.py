@@ -37,6 +37,7 @@ def test_a_commit_moves_a_deadline_unless_the_installation_forbids_it(world):
         (FILE, '[[repos]]\nname = "acme/other"', "repos: unknown key"),
         (FILE, "#" * 100_001, "100,000 bytes"),
         (FILE, "watch = [{name = 'x', patterns = '(a{999}){999}'}]", "counted repeats"),
+        (".github/Servicing.toml", MOVED, "rename it to servicing.toml"),
         (TITLE, "{% if %}", "pr_title.txt, line 1"),
         (TITLE, "{{" + "(" * 5000, "nested too deeply"),
     ],

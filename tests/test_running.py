@@ -29,6 +29,8 @@ def test_observe_mode_fills_the_status_and_writes_nothing(fresh):
     fresh.run()
     assert fresh.writes() == []
     assert (fresh.row(pr)["state"], fresh.row(fix, STAGING_9)["state"]) == ("open", "waiting")
+    assert fresh.blockers(fix, STAGING_9)["observing"]["who"] == "operator"
+    assert "only observing" in cli(fresh, "run", "--dry-run").stdout
 
 
 def test_commands_given_during_a_pause_are_carried_out_after_it(world):
@@ -123,6 +125,7 @@ def test_a_rate_limit_is_honoured_and_the_work_resumes(world, fault):
         assert "rate limit" in runner.run()[0].failures[0].message
         sent = len(world.requests())
         assert runner.run()[0].failures
+        assert "work resumes at 17:10" in world.run(failing=True)[0].message  # a new process
         assert len(world.requests()) == sent
         world.clock.advance(seconds=602)
         assert not runner.run()[0].failures

@@ -16,7 +16,7 @@ from bot.wording import Wording
 class Proposal:
     name: str
     lines: list[Line]
-    left_out: list[str]  # other release branches, the most recently changed first
+    left_out: list[str]  # other release branches, the most recently changed first and previews last
     arcade: Caller | None
 
 
@@ -25,15 +25,18 @@ def propose(probe: Probe) -> Proposal:
     if mainline not in tips:
         raise ServicingError(f"{probe.info.name} is empty; push its default branch first")
     # Each date costs a request, and a preview is never a line.
+    named = {name: parts for name in tips if name != mainline and (parts := release_name(name))}
+    previews = [name for name in named if named[name].is_preview]
     candidates = {
-        name: Branch(name, name, tip, probe.committed_at(tip))
-        for name, tip in tips.items()
-        if name != mainline and (parts := release_name(name)) and not parts.is_preview
+        name: Branch(name, name, tips[name], probe.committed_at(tips[name]))
+        for name in named
+        if name not in previews
     }
     latest = probe.committed_at(tips[mainline])
     choice = discovered(candidates, latest, latest)
     lines = [line for line, _ in choice.lines]
-    return Proposal(probe.info.name, lines, list(choice.left_out), find_caller(probe.workflows()))
+    left_out = [*choice.left_out, *previews]
+    return Proposal(probe.info.name, lines, left_out, find_caller(probe.workflows()))
 
 
 def as_toml(proposal: Proposal, github: GitHub) -> str:

@@ -11,6 +11,7 @@ from bot.adopt.arcade import sections_in
 from bot.adopt.findings import Finding, fault, ok, warning
 from bot.change import Trial
 from bot.config.schema import Config, Line, Repo
+from bot.errors import ServicingError
 from bot.own_wording import OwnWording
 from bot.pull import Pull, RepoInfo
 from bot.report.wording import ReportWording
@@ -24,7 +25,7 @@ class _Compiler(ReportWording):
             self._jinja.get_template(name)
         except TemplateSyntaxError as error:
             return fault("template-syntax", name=name, line=error.lineno, error=error.message)
-        except (UnicodeDecodeError, OSError):
+        except (ServicingError, OSError):
             return fault("template-unreadable", name=name)
         return ok("template", name=name)
 

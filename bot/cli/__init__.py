@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs when it runs, so `try` starts quickly."""
 
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -42,6 +44,21 @@ app.command()(where.where)
 app.command()(audit.audit)
 app.command("try")(trial.try_)
 app.command()(sandbox.sandbox)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"servicing-bot {version('servicing-bot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="And exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -2,13 +2,12 @@
 
 import tomllib
 from collections.abc import Callable
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
+from bot.config import advice
 from bot.config.calendar import Calendar
 from bot.config.schema import Config, Line, OwnFile, Policy, Repo
 from bot.config.values import Table
@@ -76,10 +75,10 @@ def _parse(table: type[T], text: str, file: str) -> T:
     try:
         return table.model_validate(tomllib.loads(text))
     except ValidationError as error:
-        mistakes = (f"{file}: {_key(d)}: {_advice(table, d)}" for d in error.errors()[:20])
+        mistakes = (f"{file}: {advice.on_value(table, d)}" for d in error.errors()[:20])
         raise ConfigError("\n".join(mistakes)) from None
     except ValueError as error:
-        raise ConfigError(f"{file}: not valid TOML: {error}") from None
+        raise ConfigError(f"{file}: not valid TOML: {advice.on_syntax(text, error)}") from None
     except RecursionError:
         raise ConfigError(f"{file}: nested too deeply to be a configuration") from None
 
@@ -127,44 +126,3 @@ def _check_calendars(where: str, repo: Repo) -> None:
 def _check_calendar(where: str, calendar: Calendar | None) -> None:
     if calendar and (problem := impossibility(calendar)):
         raise ConfigError(f"{where}calendar.{problem}")
-
-
-def _key(detail: ErrorDetails) -> str:
-    parts = (f"[{p}]" if isinstance(p, int) else f".{p}" for p in detail["loc"] if p != "[key]")
-    return "".join(parts).removeprefix(".") or "top level"
-
-
-def _advice(table: type[Table], detail: ErrorDetails) -> str:
-    match detail["type"]:
-        case "extra_forbidden":
-            return _unknown_key(table, detail["loc"])
-        case "missing":
-            return "is required; add it"
-        case "tuple_type" if isinstance(detail["input"], dict):
-            name = ".".join(part for part in detail["loc"] if isinstance(part, str))
-            return f"is a list of tables; write [[{name}]], with double brackets"
-        case "tuple_type":
-            return "should be a list, in square brackets"
-        case "model_type" | "dict_type":
-            return "should be a table"
-    return detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
-
-
-def _unknown_key(table: type[Table], location: tuple[int | str, ...]) -> str:
-    key = str(location[-1])
-    if any(word in key for word in ("token", "secret", "password", "private_key")):
-        return "secrets come from the environment; remove it and set GITHUB_TOKEN"
-    schema = table.model_json_schema()
-    node = schema
-    for part in location[:-1]:
-        node = (
-            node.get("properties", {}).get(part)
-            or node.get("items")
-            or node["additionalProperties"]
-        )
-        node = node.get("anyOf", [node])[0]
-        node = schema["$defs"][node["$ref"].rsplit("/", 1)[1]] if "$ref" in node else node
-    known = list(node["properties"])
-    if close := get_close_matches(key, known, n=1):
-        return f"unknown key; did you mean `{close[0]}`?"
-    return f"unknown key; this table takes {', '.join(known)}"

@@ -16,7 +16,19 @@ from pydantic import (
 
 from bot.config.calendar import Calendar
 from bot.config.reporting import Digest, Serve
-from bot.config.values import Branch, Day, Globs, Many, Patterns, Table, Text, Version, lower
+from bot.config.values import (
+    Branch,
+    Day,
+    Folder,
+    Glob,
+    Globs,
+    Many,
+    Patterns,
+    Table,
+    Text,
+    Version,
+    lower,
+)
 
 
 class Labels(Table):
@@ -92,7 +104,7 @@ class PathRule(Table):
     name: Text
     touching: Globs = Field(min_length=1)
     needs: Globs = ()
-    within: Text | None = None
+    within: Glob | None = None
     lines: Many[Version] = ()
 
 
@@ -224,10 +236,10 @@ class GitHub(Table):
 
 
 class Config(Policy):
-    data_dir: Path = Path("state")
+    data_dir: Folder = Path("state")
     database: Text | None = None
     queue: bool = False
-    templates: Path | None = None
+    templates: Folder | None = None
     github: GitHub = GitHub()
     serve: Serve = Serve()
     digest: Digest = Digest()

@@ -4,6 +4,7 @@ import math
 import re
 from datetime import date, datetime, time
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from zoneinfo import available_timezones
 
@@ -24,9 +25,11 @@ class Table(BaseModel):
     def _spell_keys(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
-        spelled = {re.sub(r"[-\s]", "_", key.strip().lower()): table[key] for key in table}
-        if len(spelled) < len(table):
-            raise ValueError("a key is given twice, in different spellings; keep one")
+        spelled = {}
+        for key, value in table.items():
+            if (name := re.sub(r"[-\s]", "_", key.strip().lower())) in spelled:
+                raise ValueError(f"`{name}` is given twice, in different spellings; use that one")
+            spelled[name] = value
         return spelled
 
 
@@ -100,8 +103,15 @@ def _read_version(value: Any) -> Any:
     return str(value) if isinstance(value, int) else value
 
 
+def _forward_slashes(path: T) -> T:
+    """In double quotes, TOML has already turned the backslash of `src\\tests` into a tab."""
+    if re.search(r"\\[\w.*]|[\x00-\x1f]", str(path)):
+        raise ValueError("write the path with forward slashes, like src/tests")
+    return path
+
+
 def _check_glob(pattern: str) -> str:
-    GitIgnoreSpec.from_lines([pattern])
+    GitIgnoreSpec.from_lines([_forward_slashes(pattern)])
     return pattern
 
 
@@ -133,5 +143,7 @@ TimeOfDay = Annotated[time, BeforeValidator(_read_time)]
 Zone = Annotated[str, AfterValidator(_read_zone)]
 Branch = Annotated[str, AfterValidator(_read_branch)]
 Version = Annotated[Text, BeforeValidator(_read_version)]
+Folder = Annotated[Path, AfterValidator(_forward_slashes)]
+Glob = Annotated[Text, Field(max_length=1000), AfterValidator(_check_glob)]
 Patterns = Many[Annotated[Text, Field(max_length=1000), AfterValidator(_check_pattern)]]
-Globs = Many[Annotated[Text, Field(max_length=1000), AfterValidator(_check_glob)]]
+Globs = Many[Glob]

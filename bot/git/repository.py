@@ -72,7 +72,12 @@ class Repository:
             name = self._git(*args, ok=(0, 1, 128)).stdout.decode().strip()
         found = _SHA.fullmatch(name) and workshop.look_up(f"{name}^{{commit}}")
         if not found:
-            raise GitError(f"{rev!r} is not a commit in {self.git_dir}")
+            remote = f"refs/remotes/origin/{rev}"
+            known = (
+                rev.isprintable() and not self._git("show-ref", "-q", remote, ok=(0, 1)).returncode
+            )
+            hint = f"; did you mean origin/{rev}?" if known else ""
+            raise GitError(f"{rev!r} is not a commit in {self.git_dir}{hint}")
         return found[0]
 
     def has(self, commit: str) -> bool:

@@ -18,6 +18,8 @@ RENEW_BEFORE = timedelta(minutes=20)
 
 
 class _Token(Credential):
+    source = "GITHUB_TOKEN"
+
     def __init__(self, token: str) -> None:
         self._token = token
 
@@ -92,25 +94,23 @@ class Account:
                 raise GitHubError(
                     f"{error}. This token cannot ask who it is; {hint}", 403
                 ) from None
-            if error.status == 401:
-                source = "the App's id and key" if self._is_app else "GITHUB_TOKEN"
-                raise GitHubError(f"{error}. Check {source}", 401) from None
             raise
         if known and response.status == 304:
             return known
         login = f"{response.data['slug']}[bot]" if self._is_app else response.data["login"]
         return login, response.etag or ""
 
+    def quota_of(self, repo: str) -> str:
+        """The same for repositories that draw on one quota. An App has one for each owner."""
+        return repo.partition("/")[0].casefold() if self._is_app else ""
+
     def sharers(self, repo: str, repos: Sequence[Repo]) -> int:
-        """How many of the repositories draw on the same quota as this one."""
-        owners = [other.name.partition("/")[0].casefold() for other in repos]
-        return owners.count(repo.partition("/")[0].casefold()) if self._is_app else len(owners)
+        return [self.quota_of(other.name) for other in repos].count(self.quota_of(repo))
 
     def transport(self, repo: str) -> Transport:
-        """An App has one installation, and so one quota, for each owner."""
         if not self._is_app:
             return self._root
-        owner = repo.partition("/")[0].casefold()
+        owner = self.quota_of(repo)
         if owner not in self._installations:
             credential = _Installation(self._root, repo, self._clock)
             self._installations[owner] = Transport(self._settings, credential, self._clock)

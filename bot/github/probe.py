@@ -69,8 +69,9 @@ class Probe:
                 data = self.transport.get(f"{self._root}/contents/{quote(path)}").data
                 yield path, base64.b64decode(data.get("content", "")).decode("utf-8-sig", "replace")
 
-    def has(self, path: str) -> bool:
-        return self.transport.find(f"{self._root}/contents/{path}") is not None
+    def paths_in(self, folder: str) -> list[str]:
+        listing = self.transport.find(f"{self._root}/contents/{folder}")
+        return [entry["path"] for entry in listing] if isinstance(listing, list) else []
 
     def labels(self) -> list[str]:
         return [item["name"] for item in self.transport.items(f"{self._root}/labels")]

@@ -63,7 +63,7 @@ commits(last: 1) {
   } } } }
 }"""
 _PULL = f"""
-number title body url state isDraft createdAt updatedAt mergedAt closedAt
+number title body url state isDraft locked createdAt updatedAt mergedAt closedAt
 author WHO mergedBy WHO mergeCommit {{ oid }} milestone {{ title }}
 baseRefName headRefName headRepository {{ nameWithOwner }}
 labels(first: 100) {{ nodes {{ name }} }}
@@ -187,6 +187,7 @@ def _pull(node: Any, timeline: list[Any], contexts: list[Any]) -> Pull:
         merge_commit=(node["mergeCommit"] or {}).get("oid") if merged else None,
         commit_count=node["commits"]["totalCount"],
         draft=node["isDraft"],
+        locked=node["locked"],
         labels=tuple(label["name"] for label in _nodes(node["labels"])),
         assignees=tuple(user["login"] for user in _nodes(node["assignees"])),
         milestone=(node["milestone"] or {}).get("title"),

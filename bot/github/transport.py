@@ -58,6 +58,8 @@ class Response:
 class Credential(Auth.Auth):
     """A token that may be replaced when GitHub stops accepting it."""
 
+    source = "the App's id and key"
+
     @property
     def token_type(self) -> str:
         return "Bearer"
@@ -150,7 +152,7 @@ class Transport:
         if self._limited_until and self._clock() < self._limited_until:
             raise RateLimited(self._limited_until)
         if until := self.allowance.wait_until(self._clock()):
-            raise RateLimited(until, "this repository's share of GitHub's rate limit")
+            raise RateLimited(until, only_share=True)
         response = self._exchange(method, path, query, headers, body)
         self.allowance.note(response.status, response.headers)
         if response.status == 401 and self.credential.renew():
@@ -160,8 +162,9 @@ class Transport:
         if _is_rate_limit(response):
             raise self._limited(response)
         where = path.removeprefix(self._requester.base_url).partition("?")[0]
+        advice = f". Check {self.credential.source}" if response.status == 401 else ""
         raise GitHubError(
-            f"GitHub answered {response.status} to {method} {where}: {_reason(response)}",
+            f"GitHub answered {response.status} to {method} {where}: {_reason(response)}{advice}",
             response.status,
         )
 

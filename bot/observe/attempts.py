@@ -31,7 +31,7 @@ def try_requests(sources: Sources, scene: Scene, case: Case, fix: Fix, ledger: L
         if not request or fix.pull.state == "closed" or (fix.reverted_by and not request.insist):
             continue
         port = case.live_port(number, line)
-        refreshing = port and request.refresh and requests.is_untouched(scene, port)
+        refreshing = port and request.refresh and requests.may_rewrite(scene, fix, port)
         if refreshing or requests.wants_a_port(scene, case, number, line, request):
             try:
                 attempt = try_on(sources, scene, fix.pull, line, request)
@@ -184,13 +184,17 @@ def _aimed(
         at = scene.branches.get(name)
         if at is None:
             return replace(attempt, free_branch=name)
-        if result and (name, at) not in used:
-            mirror.fetch([at])
-            ours = engine.only_committed_by(mirror, at, tip, sources.committer)
-            if ours and not mirror.is_ancestor(at, tip):
-                return replace(attempt, free_branch=name, leftover=at)
-            if _is_a_workflows_fresh_push(mirror, at, scene.now):
-                return replace(attempt, free_branch=name, yields=True)
+        if (name, at) in used or not fix.pull.merge_commit:
+            continue
+        mirror.fetch([at])
+        ours = engine.only_committed_by(mirror, at, tip, sources.committer)
+        leftover = ours and not mirror.is_ancestor(at, tip)
+        if result and leftover:
+            return replace(attempt, free_branch=name, leftover=at)
+        if result and _is_a_workflows_fresh_push(mirror, at, scene.now):
+            return replace(attempt, free_branch=name, yields=True)
+        if not (result or leftover):  # somebody is following the steps for a conflict
+            return replace(attempt, free_branch=name)
     raise AssertionError("count() does not end")
 
 

@@ -38,7 +38,8 @@ def _add(sources: Sources, scene: Scene, case: Case, number: int) -> None:
     tracked = sources.tracked[number]
     pull = tracked.pull
     tracked.said |= markers.notices_of(pull, scene.me)
-    common = (pull, markers.ledger_of(pull, scene.me), tracked.said, tracked.rights)
+    tracked.muted &= pull.locked
+    common = (pull, markers.ledger_of(pull, scene.me), tracked.said, tracked.rights, tracked.muted)
     if line := scene.line_of(pull):
         housekeeping = links.is_housekeeping(scene, pull)
         case.ports[number] = Port(

@@ -27,7 +27,7 @@ def read_own(mirror: Mirror, repo: Repo, state: RepoState, tip: str) -> OwnSetti
         problem = f"{error}. The last good settings stay in force"
     if state.own.commit:
         return replace(state.own, commit=tip, problem=problem)
-    paths = ("--", OWN_FILE, TEMPLATES)
+    paths = ("--", ".github")
     for commit in mirror.rev_list("--first-parent", f"--max-count={MAX_VERSIONS}", tip, *paths):
         try:
             return replace(_read(mirror, repo, commit), commit=tip, problem=problem)
@@ -38,6 +38,10 @@ def read_own(mirror: Mirror, repo: Repo, state: RepoState, tip: str) -> OwnSetti
 
 def _read(mirror: Mirror, repo: Repo, commit: str) -> OwnSettings:
     shop, tree = mirror.workshop, mirror.tree_of(commit)
+    home = shop.entry(tree, b".github")
+    for name in map(shown, shop.tree(home.oid) if home and home.is_directory else ()):
+        if name != name.lower() and f".github/{name.lower()}" in (OWN_FILE, TEMPLATES):
+            raise ConfigError(f".github/{name}: rename it to {name.lower()}")
     file, folder = (shop.entry(tree, path.encode()) for path in (OWN_FILE, TEMPLATES))
     listed = shop.changes(shop.empty_tree, folder.oid) if folder and folder.is_directory else []
     if len(listed) > MAX_TEMPLATES:

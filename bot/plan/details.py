@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.case import Fix, Port, Thread
-from bot.model import Backport, Moment
+from bot.model import UNFINISHED, Backport, Moment
 from bot.plan.result import Voice
 from bot.rules import notes, remarks
 from bot.rules.reading import Reading
@@ -29,7 +29,7 @@ def with_details(
         ),
         follow_up=next((thread.follow_up for thread in threads if thread.follow_up), None),
         companions=tuple(companion.link for companion in port.companions) if port else (),
-        warnings=tuple(_warnings(voice, backport, fixes, port)) if port else (),
+        warnings=tuple(_warnings(voice, backport, fixes, port)),
         verified_by=next((remark.verified.by for remark in said if remark.verified), None),
         release_note=notes.release_note(pulls),
         tracker_ids=notes.tracker_ids(scene.config.tracker_ids, pulls),
@@ -44,12 +44,19 @@ def verifications(reading: Reading, backport: Backport) -> Iterator[Moment]:
             )
 
 
-def _warnings(voice: Voice, backport: Backport, fixes: Sequence[Fix], port: Port) -> Iterator[str]:
+def _warnings(
+    voice: Voice, backport: Backport, fixes: Sequence[Fix], port: Port | None
+) -> Iterator[str]:
     """What is wrong without being a blocker, or after it is too late to block."""
 
     def warning(kind: str, **values: object) -> str:
         return " ".join(voice.say("warning.md", kind=kind, backport=backport, **values).split())
 
+    for thread in (*fixes, port) if backport.state in UNFINISHED else ():
+        if thread and thread.muted:
+            yield warning("muted", number=thread.pull.number)
+    if not port:
+        return
     merged = backport.state == "merged"
     for fix in fixes:
         if fix.reverted_by and merged:

@@ -22,6 +22,7 @@ class Row:
     backport: Backport
     request: Request | None
     attempt: Attempt | None
+    by_bot: bool = False  # its PR is the bot's own
 
     @property
     def stuck(self) -> bool:
@@ -55,7 +56,8 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
             rows.append(Row(line, backport, request, attempt))
         elif ports:
             own = (b for b in plan.backports if b.pr == ports[0].pull.number)
-            rows += [Row(line, backport, request, attempt) for backport in own]
+            by_bot = scene.is_me(ports[0].pull.author)
+            rows += [Row(line, backport, request, attempt, by_bot) for backport in own]
         elif line.branch in fix.nominations:
             backport = details.with_details(
                 voice, reading, unopened.suggested(voice, fix, line), [fix]

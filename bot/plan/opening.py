@@ -1,5 +1,6 @@
 """Opens, refreshes or closes the PR that a request calls for."""
 
+import re
 from dataclasses import replace
 
 from bot import markers
@@ -12,6 +13,8 @@ from bot.pull import Pull
 from bot.rules import placeholders, requests
 from bot.wording import MAX_BODY, MAX_TITLE, shortened
 
+_NOTES = re.compile(r"^<!-- notes -->$.*?^<!-- /notes -->$", re.M | re.S)
+
 
 def tend(plan: Plan, voice: Voice, case: Case, fix: Fix, line: Line, request: Request) -> None:
     """Opens, refreshes or closes the line's PR."""
@@ -21,8 +24,7 @@ def tend(plan: Plan, voice: Voice, case: Case, fix: Fix, line: Line, request: Re
     actions: list[Action] = []
     if port and request.cancelled:
         reopened = any(event.at >= request.at for event in port.pull.events("reopened"))
-        mine = requests.is_untouched(voice.scene, port) and port.sources[0] == number
-        if mine and not reopened:
+        if requests.may_rewrite(voice.scene, fix, port) and not reopened:
             actions.append(EditPull(port.pull.number, {"state": "closed"}))
     elif attempt and attempt.trial and commit and not attempt.yields:
         if not port:
@@ -32,21 +34,37 @@ def tend(plan: Plan, voice: Voice, case: Case, fix: Fix, line: Line, request: Re
             and not attempt.up_to_date
             and port.pull.base == line.target
         ):
-            actions += _disclosure(voice, fix, port.pull, attempt)
+            actions += _disclosure(voice, fix, line, port.pull, attempt)
             actions.append(PushBranch(port.pull.head_branch, commit, port.pull.head))
     plan.do("backport", number, *actions, branch=line.target)
 
 
-def _disclosure(voice: Voice, fix: Fix, pull: Pull, attempt: Attempt) -> list[Action]:
-    """A refresh that changes what a PR carries says so in its description."""
+def _disclosure(voice: Voice, fix: Fix, line: Line, pull: Pull, attempt: Attempt) -> list[Action]:
+    """After a refresh, the description tells of the new commits and no longer of the old."""
     fixes = (fix.pull.number, *attempt.also)
-    text = voice.say("carried.md", also=attempt.also, earlier=attempt.earlier)
-    if text in pull.body and markers.carried_fixes(pull.body) in (fixes, ()):
+    notes = voice.say("pr_notes.md", **_values(fix, line, attempt))
+    body = "\n".join(pull.body.splitlines())
+    old = _NOTES.search(body)
+    if (old[0] if old else "") == notes and markers.carried_fixes(body) in (fixes, ()):
         return []
-    lines = (line for line in pull.body.splitlines() if not markers.has_marker(line))
-    first, _, rest = "\n".join(lines).partition("\n")
-    body = signed(f"{first}\n\n{text}\n{rest}".strip(), markers.fixes_marker(fixes))
-    return [EditPull(pull.number, {"body": body})]
+    body = "\n".join(text for text in body.splitlines() if not markers.has_marker(text))
+    if old:
+        body = _NOTES.sub(lambda _: notes, body, count=1)
+    else:
+        first, _, rest = body.partition("\n")
+        body = f"{first}\n\n{notes}\n{rest}"
+    return [EditPull(pull.number, {"body": signed(body.strip(), markers.fixes_marker(fixes))})]
+
+
+def _values(fix: Fix, line: Line, attempt: Attempt) -> dict[str, object]:
+    return {
+        "fix": fix.pull,
+        "line": line,
+        "branch": line.target,
+        "trial": attempt.trial,
+        "also": attempt.also,
+        "earlier": attempt.earlier,
+    }
 
 
 def _opening(
@@ -54,27 +72,19 @@ def _opening(
 ) -> OpenPull:
     assert attempt.trial
     requester = requests.asker(fix.pull, request)
-    values = {
-        "line": line,
-        "branch": line.target,
-        "requester": requester,
-        "rule": request.rule,
-        "trial": attempt.trial,
-        "also": attempt.also,
-        "earlier": attempt.earlier,
-    }
+    values = _values(fix, line, attempt) | {"requester": requester, "rule": request.rule}
     marker = markers.fixes_marker((fix.pull.number, *attempt.also))
     config, words = voice.scene.config, placeholders.values_for(fix.pull, line.target, requester)
     template = "pr_body.md"
     if config.pr_body:
         template, values["own"] = "adopt/pr_body.md", placeholders.fill(config.pr_body, words)
-    body = voice.say(template, fix=fix.pull, **values)
+    body = voice.say(template, **values)
     if (excess := len(body) + len(marker) + 2 - MAX_BODY) > 0:
         # A template that copies the description loses the end of that, not its own sections.
         copied = shortened(fix.pull.body, max(len(fix.pull.body) - excess, 0))
-        body = voice.say(template, fix=replace(fix.pull, body=copied), **values)
+        body = voice.say(template, **values | {"fix": replace(fix.pull, body=copied)})
     own_title = placeholders.fill(config.pr_title or "", words)
-    title = " ".join((own_title or voice.say("pr_title.txt", fix=fix.pull, **values)).splitlines())
+    title = " ".join((own_title or voice.say("pr_title.txt", **values)).splitlines())
     return OpenPull(
         PushBranch(attempt.free_branch, commit, attempt.leftover),
         line.target,

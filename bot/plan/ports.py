@@ -70,7 +70,9 @@ def plan_port(
     if (is_open and lively) or pull.milestone or markers.summary_of(pull, scene.me):
         plan.do("milestone", number, *labels.milestone(scene, port))
     parked = pull.draft and not readiness.is_adapted_draft(scene, pull)
-    if backport.state != "dropped" and not parked:
+    # A label changes what is missing, so a reminder waits for the round after it.
+    labelling = ("label", number, None) in {t.key for t in plan.tasks} - voice.refused.keys()
+    if backport.state != "dropped" and not (parked or labelling):
         not_before = None if lively else scene.since
         deadlines.chase(plan, voice, port, [(backport, port.line, placement, not_before)], fixes)
 

@@ -1,9 +1,10 @@
 """The plan for one repository."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from bot import markers
-from bot.actions import RecordImport, Task, TaskKey
+from bot.actions import Action, React, RecordImport, Talk, Task, TaskKey
 from bot.case import Case
 from bot.containment import contained
 from bot.facts import Facts
@@ -33,6 +34,8 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
     list_promotions(result, facts)
     with contained(result.failures):
         plan_gates(result, voice, facts)
+    muted = {t.pull.number for case, _ in facts.cases for t in case.threads if t.muted}
+    result.tasks = [task for task in (_silenced(t, muted) for t in result.tasks) if task.actions]
     # A gate that should be shut comes before any talk.
     result.tasks.sort(key=lambda task: task.purpose != "gate")
     if result.tasks and not scene.recorded:
@@ -67,3 +70,12 @@ def _plan_case(
             result.attention[number] = "on-change"
     whereabouts.answer(result, voice, case, reading)
     return result
+
+
+def _silenced(task: Task, muted: set[int]) -> Task:
+    def is_heard(action: Action) -> bool:
+        if isinstance(action, React):
+            return task.number not in muted
+        return not (isinstance(action, Talk) and action.number in muted)
+
+    return replace(task, actions=tuple(filter(is_heard, task.actions)))

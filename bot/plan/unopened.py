@@ -84,6 +84,8 @@ def requested(
             missed=(),
             note=voice.say("note.md", kind="present", evidence=trial.evidence),
         )
+    if voice.scene.config.mode == "observe":
+        return blocked("observing", OPERATOR)
     if attempt.yields:
         return replace(backport, note=voice.say("note.md", kind="yields", attempt=attempt))
     return backport

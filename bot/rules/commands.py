@@ -25,6 +25,15 @@ _SPELLINGS = {
     "followup": "follow-up",
     "verify": "verified",
 }
+# Two letters swapped, or one left out.
+_SLIPS = {
+    slip: word
+    for word in ("/backport", "/servicing")
+    for at in range(1, len(word))
+    for slip in (word[:at] + word[at + 1 :], word[:at] + word[at : at + 2][::-1] + word[at + 2 :])
+    if slip != word
+}
+_SLIP = re.compile(rf"(?:{'|'.join(_SLIPS)})(?=\s|$)", re.I | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -42,16 +51,20 @@ def parse(body: str, aliases: Sequence[str] = ()) -> list[Command]:
     """The commands that start a line of the comment's own text, each once, in order."""
     spelled = (r"[^\S\n]+".join(map(re.escape, alias.split())) for alias in aliases)
     start = re.compile(
-        rf"(?:(/servicing)|/backport|{'|'.join([*spelled, '(?!)'])})(?:[:,]|(?=\s|$))", re.I
+        rf"(?:(/servicing)|/backport(?:[-_]?to)?|{'|'.join([*spelled, '(?!)'])})(?:[:,]|(?=\s|$))",
+        re.I,
     )
     body = re.sub("[\ufeff\u200b]", "", body)
-    if not start.search(body):
+    if not (start.search(body) or _SLIP.search(body)):
         return []
     found = []
     for line in prose_lines(body):
         if match := start.match(line):
             words = line[match.end() :].split()
             found.append(_servicing(words) if match[1] else _backport(words))
+        elif slip := _SLIP.match(line):
+            meant = _SLIPS[slip[0].lower()]
+            found.append(Command("backport", "misspelt", meant + line[slip.end() :]))
     return list(dict.fromkeys(found))
 
 

@@ -63,7 +63,8 @@ def _content(scene: Scene, port: Port) -> Iterator[Obstacle]:
     assert port.inspection
     pull = port.pull
     if pull.draft:
-        yield Obstacle("adapted" if is_adapted_draft(scene, pull) else "draft", waivable=False)
+        adapted = is_adapted_draft(scene, pull) and port.comparison != ()
+        yield Obstacle("adapted" if adapted else "draft", waivable=False)
     if marked := port.inspection.diff.conflict_markers:
         yield Obstacle("markers", {"files": marked})
     if not port.inspection.merges:

@@ -45,7 +45,7 @@ def needing_rights(scene: Scene, thread: Thread) -> list[Order]:
     return [
         order
         for order in orders_on(scene, thread)
-        if order.command.verb not in ("help", "status", "unlabel")
+        if order.command.verb not in ("help", "status", "misspelt", "unlabel")
         and not _is_history(thread, order)
     ]
 
@@ -71,7 +71,7 @@ def read(scene: Scene, case: Case) -> Reading:
 
 
 def _backport(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
-    if order.command.verb in ("help", "status"):
+    if order.command.verb in ("help", "status", "misspelt"):
         raise Refusal(order.command.verb)
     for fix in requests.fixes_meant(case, thread):
         number = fix.pull.number

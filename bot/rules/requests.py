@@ -62,6 +62,8 @@ def _ask(
             if not is_supported(line, scene.now):
                 refusals.append(Refusal("unsupported", line=line))
             elif not _answered_before_import(scene, order, ports):
+                # An order is read again if its record is lost, and must not touch its own PR then.
+                ports = [port for port in ports if port.pull.created_at <= order.at]
                 requests[line.branch] = Request(
                     key=order.key,
                     by=order.by,
@@ -71,7 +73,7 @@ def _ask(
                     and word.casefold().endswith(line.branch.casefold()),
                     insist=insist,
                     together=together,
-                    refresh=any(p.pull.state == "open" for p in ports),
+                    refresh=any(p.pull.state == "open" and _leads(fix, p) for p in ports),
                     replaces=tuple(p.pull.number for p in ports if _is_replaced(p, order, insist)),
                 )
     return requests, refusals
@@ -119,6 +121,16 @@ def orphaned(ledger: Ledger, order: Order) -> Ledger:
 def is_untouched(scene: Scene, port: Port) -> bool:
     """An open PR that the bot made, with no commit from anybody else."""
     return scene.is_me(port.pull.author) and bool(port.inspection and port.inspection.only_bot)
+
+
+def may_rewrite(scene: Scene, fix: Fix, port: Port) -> bool:
+    """Whether a request about this fix may refresh or close the PR."""
+    return is_untouched(scene, port) and _leads(fix, port)
+
+
+def _leads(fix: Fix, port: Port) -> bool:
+    """The PR is for this fix, and does not merely carry it along for another."""
+    return port.sources[0] == fix.pull.number
 
 
 def wants_a_port(scene: Scene, case: Case, fix: int, line: Line, request: Request) -> bool:

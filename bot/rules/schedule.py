@@ -53,6 +53,7 @@ def _as_it_turned_out(
     scene: Scene, line: Line, known: list[Release], planned: Release, landing: Landing
 ) -> Release | None:
     """Merging in time is not enough: the promotion has to bring it, and a tag knows best."""
+    known = sorted(known, key=lambda r: r.release_date)  # an extra one may overtake a monthly one
     if landing.tagged_at:
         tagged = next((r for r in known if not r.is_out(landing.tagged_at - TAG_SLIP)), planned)
         early = line.staging and tagged.code_complete < landing.tagged_at < planned.code_complete

@@ -130,8 +130,7 @@ def test_chat_gets_no_second_digest_when_the_cache_is_lost(world, monkeypatch):
             Courier(store, world.config, world.environ, world.clock).deliver()
         return len(sent)
 
-    world.backport()  # its first write leaves the record by which a rebuild is recognised
-    world.clock.advance(hours=1)
+    world.clock.advance(days=1)
     assert scheduled_run() == 1
     world.lose_database()
     assert scheduled_run() == 1

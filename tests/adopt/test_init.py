@@ -38,7 +38,7 @@ def test_it_proposes_the_active_lines_with_or_without_staging(fresh, init, cli):
         ("9.0", "release/9.0", STAGING_9),
         ("10.0", "release/10.0", None),
     ]
-    assert "# Left out: release/6.0\n" in fresh.config_file.read_text()
+    assert "# Left out: release/6.0, release/11.0-preview1\n" in fresh.config_file.read_text()
     assert cli("doctor", "--config", fresh.config_file, GITHUB_TOKEN="bot").status == 0
     fresh.author.comment(fresh.fix(), "/backport 10.0")
     fresh.run()

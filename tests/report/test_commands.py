@@ -97,6 +97,7 @@ def test_digest_prints_unless_asked_to_send(sample, receiver):
 
 
 def test_run_sends_the_digest_when_due_but_never_in_a_dry_run(fresh, receiver):
+    fresh.run()  # long ago, so that the database is older than today's digest
     fresh.configure(repo=CHAT)
     environ = fresh.environ | {"CHAT_URL": f"json://{receiver.address}"}
     assert command(fresh.config_file, "run", "--once", "--dry-run", **environ).exit_code == 0
@@ -110,6 +111,7 @@ def test_run_sends_the_digest_when_due_but_never_in_a_dry_run(fresh, receiver):
 
 
 def test_serve_polls_sends_the_digest_obeys_a_webhook_and_stops_cleanly(fresh, receiver, stack):
+    fresh.run()
     fresh.configure(repo=f"{CHAT}\n[serve]\npoll_seconds = 3600")
     secrets = {"CHAT_URL": f"json://{receiver.address}/hunter2", "GITHUB_WEBHOOK_SECRET": "hunter2"}
     process = subprocess.Popen(
