@@ -1,12 +1,13 @@
 """What the bot remembers between passes. All of it can be found again on GitHub."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
 from typing import Any, Literal, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from bot.case import Record, Rights, Sighting
 from bot.hashing import short_hash
@@ -40,8 +41,9 @@ class Answers:
     ) -> T:
         key = short_hash(repr(inputs), 24)
         if question in self.kept and self.kept[question][0] == key:
-            remembered: T = _adapter(kind).validate_python(self.kept[question][1])
-            return remembered
+            with suppress(ValidationError):  # an earlier release gave it another shape
+                remembered: T = _adapter(kind).validate_python(self.kept[question][1])
+                return remembered
         answer = find()
         if keep(answer):
             self.kept[question] = key, _adapter(kind).dump_python(answer, mode="json")

@@ -37,6 +37,11 @@ def on_value(table: type[Table], detail: ErrorDetails) -> str:
     return f"{_key(detail)}: {_advice(table, detail)}"
 
 
+def tables_of(table: type[Table]) -> dict[str, list[str]]:
+    """Each table's dotted name and keys. `*` stands for a name that people choose."""
+    return dict(_tables(table.model_json_schema()))
+
+
 def _key(detail: ErrorDetails) -> str:
     parts = (f"[{p}]" if isinstance(p, int) else f".{p}" for p in detail["loc"] if p != "[key]")
     return "".join(parts).removeprefix(".") or "top level"
@@ -62,7 +67,7 @@ def _unknown_key(table: type[Table], location: tuple[int | str, ...]) -> str:
     key = str(location[-1])
     if any(word in key for word in ("token", "secret", "password", "private_key")):
         return "secrets come from the environment; remove it and set GITHUB_TOKEN"
-    tables = dict(_tables(table.model_json_schema()))
+    tables = tables_of(table)
     here = ".".join(part for part in location[:-1] if isinstance(part, str))
     known = tables.get(here) or next(tables[n] for n in tables if "*" in n and fnmatchcase(here, n))
     if homes := sorted(name for name in tables if key in tables[name]):
@@ -75,7 +80,6 @@ def _unknown_key(table: type[Table], location: tuple[int | str, ...]) -> str:
 
 
 def _tables(schema: Any, node: Any = None, name: str = "") -> Iterator[tuple[str, list[str]]]:
-    """Each table's dotted name and keys. `*` stands for a name that people choose."""
     node = node or schema
     node = node.get("anyOf", [node])[0]
     node = node.get("items") or node

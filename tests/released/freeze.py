@@ -1,0 +1,104 @@
+"""Records what a release offers and stores, for later releases to be held to.
+
+    python -m tests.released.freeze 0.2.0
+
+Run it once for each release, and never again for the same one.
+"""
+
+import json
+import sqlite3
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import typer
+from pydantic_core import to_jsonable_python
+
+from bot import markers
+from bot.case import Thread
+from bot.cli import app
+from bot.config.advice import tables_of
+from bot.config.schema import Config, OwnFile
+from bot.markers import Ledger
+from bot.report.delivery import Courier
+from bot.rules import records
+from bot.rules.approval import base_id
+from bot.rules.lines import lines_of
+from bot.rules.orders import orders_on
+from bot.scene import Scene
+from bot.store.store import Store
+from bot.web.site import site
+from bot.wording import BUILT_IN
+from tests.faults.story import play
+from tests.world import REPO, make_seed, open_world
+
+HERE = Path(__file__).parent
+DESTINATION = f'[[digest.to]]\nissue = "{REPO}#1"'
+
+
+def interface():
+    """One line for each name that a program or a configuration may rely on."""
+    commands = typer.main.get_command(app).commands
+    templates = next(root for root in BUILT_IN if root.is_dir())
+    keys = (
+        (t, name, key)
+        for t in (Config, OwnFile)
+        for name, own in tables_of(t).items()
+        for key in own
+    )
+    return {
+        *(
+            f"command {name} {o}"
+            for name in commands
+            for p in commands[name].params
+            for o in p.opts
+            if o[0] == "-"
+        ),
+        *(f"key {table.__name__} {name}.{key}".replace(" .", " ") for table, name, key in keys),
+        *(f"route {route.path}" for route in site(None, Config(), None, None).routes),
+        *(f"template {path.name}" for path in templates.glob("*.*")),
+    }
+
+
+def on_github(store, config, now):
+    """What the bot makes of the markers and statuses in each stored PR."""
+    (last,) = store.last_passes().values()
+    state, repo = last.state, config.repos[0]
+    scene = Scene(repo, state.info, lines_of(repo, state.branches), {}, {}, "bot", now, state.since)
+    found = {}
+    for number, tracked in store.tracked(state.info.id, range(100)).items():
+        pull = tracked.pull
+        found[number] = {
+            "ledger": markers.ledger_of(pull, "bot"),
+            "notices": markers.notices_of(pull, "bot"),
+            "fixes": markers.carried_fixes(pull.body),
+            "records": records.published(scene, pull.checks, number, pull.head),
+            "orders": [order.key for order in orders_on(scene, Thread(pull, Ledger(), {}))],
+            "base": base_id(pull),
+        }
+    return to_jsonable_python(found)
+
+
+def main(release):
+    folder = HERE / release
+    folder.mkdir()
+    with tempfile.TemporaryDirectory() as name:
+        seed, directory = Path(name, "seed"), Path(name, "world")
+        seed.mkdir()
+        with open_world(make_seed(seed), directory) as world:
+            play(world)
+            world.configure(repo=DESTINATION)
+            config, now = world.config, world.clock()
+            with Store(config) as store:
+                Courier(store, config, world.environ, world.clock).deliver("now")
+                view = {"now": now.isoformat(), "status": world.status()}
+                view["github"] = on_github(store, config, now)
+        with closing(sqlite3.connect(config.data_dir / "servicing.db")) as database:
+            (folder / "database.sql").write_text("\n".join(database.iterdump()) + "\n")
+    (folder / "view.json").write_text(json.dumps(view) + "\n")
+    (folder / "interface.txt").write_text("\n".join(sorted(interface())) + "\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
