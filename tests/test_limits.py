@@ -143,7 +143,7 @@ def test_a_change_to_too_many_files(world):
 
 
 def test_a_change_larger_than_the_bots_memory_is_backported(world):
-    files = {f"data/{n}.txt": f"{n:0100}\n" * 20_000 for n in range(100)}
+    files = {f"data/{n}.txt": "".join(map("{}\n".format, range(40_000))) for n in range(40)}
     world.author.commit("large", files, "Add data", start="main")
     world.author.commit("large", {"minified.js": "x" * 50 * MEGABYTE}, "Add more")
     fix = world.author.open_pr("large", "main", "Large")

@@ -23,7 +23,10 @@ class Server:
         # PostgreSQL refuses to run as root.
         user = {"user": "nobody", "group": "nogroup", "extra_groups": []} if is_root() else {}
         env = {"PGHOST": str(self.dir), "PGUSER": "bot", "PGPASSWORD": PASSWORD, "PGDATA": "data"}
-        subprocess.run([self.programs / program, *args], cwd=self.dir, env=env, check=True, **user)
+        command = [self.programs / program, *args]
+        subprocess.run(
+            command, cwd=self.dir, env=env, check=True, stdout=subprocess.DEVNULL, **user
+        )
 
     def control(self, action):
         self.call("pg_ctl", action, "--silent", "--wait", "--timeout=120", "--log=log")
