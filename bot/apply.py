@@ -67,8 +67,9 @@ def _perform(sources: Sources, action: a.Action) -> None:
 def _open(sources: Sources, action: a.OpenPull) -> int:
     """A branch that exists may have its PR already, if an earlier answer was lost."""
     push, github = action.push, sources.github
-    if push.expect and (number := github.open_pull_from(push.branch, action.base)):
-        return number
+    for number, base in github.open_pulls_from(push.branch).items() if push.expect else ():
+        if base == action.base:
+            return number
     if push.expect != push.commit:
         sources.mirror.push(push.commit, push.branch, push.expect)
     sources.store.confirm()  # a push can take long

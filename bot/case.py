@@ -137,6 +137,7 @@ class Port(Thread):
     line: Line
     sources: tuple[int, ...]
     housekeeping: bool
+    by_bot: bool
     inspection: Inspection | None = None  # while open
     landing: Landing = field(default_factory=Landing)
     comparison: tuple[Difference, ...] | None = None  # with the original
@@ -145,6 +146,16 @@ class Port(Thread):
     record: Record | None = None
     drift: tuple[Difference, ...] | None = None  # from the approved change; None if unknowable
     pushes: tuple[Push, ...] | None = None  # newest first; None if GitHub was not asked, or silent
+
+    @property
+    def subjects(self) -> tuple[int, ...]:
+        """The fixes that it is for. The bot's PR is for one, and only carries the others along."""
+        return self.sources[:1] if self.by_bot else self.sources
+
+    @property
+    def untouched(self) -> bool:
+        """An open PR that the bot made, with no commit from anybody else."""
+        return self.by_bot and bool(self.inspection and self.inspection.only_bot)
 
     @property
     def finished(self) -> bool:
@@ -171,7 +182,21 @@ class Case:
             p for n, p in self.ports.items() if fix in p.sources and (fix, n) not in self.disowned
         )
         ports = (port for port in claiming if port.line.branch == line.branch)
-        return sorted(ports, key=lambda p: (p.finished, p.pull.state != "merged", -p.pull.number))
+        return sorted(
+            ports,
+            key=lambda p: (
+                p.finished,
+                p.pull.state != "merged",
+                fix not in p.subjects,
+                -p.pull.number,
+            ),
+        )
 
     def live_port(self, fix: int, line: Line) -> Port | None:
         return next((port for port in self.ports_of(fix, line) if not port.finished), None)
+
+    def own_port(self, fix: int, line: Line) -> Port | None:
+        """The one PR that a request about this fix may refresh or close."""
+        return next(
+            (p for p in self.ports_of(fix, line) if p.untouched and fix in p.subjects), None
+        )

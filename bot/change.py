@@ -63,6 +63,7 @@ class Trial:
     files: tuple[str, ...] = ()  # where the plain pick conflicts
     places: tuple[Place, ...] = ()
     left_out: tuple[str, ...] = ()  # files that the target never had
+    skipped: tuple[str, ...] = ()  # commits that the target has already
     evidence: Evidence | None = None
     prerequisites: tuple[Prerequisite, ...] = ()  # oldest first
     cautions: tuple[Caution, ...] = ()

@@ -7,6 +7,7 @@ like any other input.
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, TypeVar
@@ -53,7 +54,6 @@ class Ledger:
 
 _LEDGER = TypeAdapter(Ledger)
 _KEYS = TypeAdapter(tuple[str, ...])
-_NUMBERS = TypeAdapter(tuple[int, ...])
 
 
 def summary_marker(ledger: Ledger) -> str:
@@ -62,10 +62,6 @@ def summary_marker(ledger: Ledger) -> str:
 
 def notice_marker(keys: tuple[str, ...]) -> str:
     return _write("notice", _KEYS, keys)
-
-
-def fixes_marker(fixes: tuple[int, ...]) -> str:
-    return _write("fixes", _NUMBERS, fixes)
 
 
 def has_marker(text: str) -> bool:
@@ -99,12 +95,6 @@ def notices_of(pull: Pull, me: str) -> dict[str, datetime]:
 def notices_in(comments: Iterable[Event], me: str) -> dict[str, datetime]:
     own = _own(comments, me, "notice")
     return {key: comment.at for comment in own for key in _recorded(_KEYS, comment) or ()}
-
-
-def carried_fixes(body: str) -> tuple[int, ...]:
-    """Anybody can write a description, so a format that is not ours is no reason to stop."""
-    found = (m for m in _MARKER.finditer(body) if (m[1], m[2]) == (str(FORMAT), "fixes"))
-    return next((_read(_NUMBERS, marker) or () for marker in found), ())
 
 
 def since_record(since: datetime) -> str:
@@ -156,16 +146,10 @@ def _recorded(adapter: TypeAdapter[T], comment: Event) -> T | None:
     marker = _last(comment.text)
     assert marker
     if int(marker[1]) <= FORMAT:
-        return _read(adapter, marker)
-    if comment.edited_by_another:
-        return None
-    raise ServicingError(
-        f"it has a marker in format {marker[1]}, from a newer servicing-bot; upgrade this one"
-    )
-
-
-def _read(adapter: TypeAdapter[T], marker: re.Match[str]) -> T | None:
-    try:
-        return adapter.validate_json(marker[3])
-    except ValidationError:
-        return None
+        with suppress(ValidationError):
+            return adapter.validate_json(marker[3])
+    elif not comment.edited_by_another:
+        raise ServicingError(
+            f"it has a marker in format {marker[1]}, from a newer servicing-bot; upgrade this one"
+        )
+    return None

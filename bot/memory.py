@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.case import Record, Rights, Sighting
 from bot.hashing import short_hash
+from bot.markers import Ledger
 from bot.model import Gap, Link, Promotion
 from bot.pull import Cursor, Pull, RepoInfo
 
@@ -69,6 +70,7 @@ class Tracked:
     said: dict[str, datetime] = field(default_factory=dict)  # outlives a deleted comment
     rights: dict[str, Rights] = field(default_factory=dict)  # as they were when first seen
     muted: bool = False  # it is locked, and GitHub has refused the bot's comment
+    ledger: Ledger | None = None  # while it is muted, since no comment can hold it
     sighting: Sighting | None = None
     record: Record | None = None
     links: dict[str, Seen] = field(default_factory=dict)

@@ -92,6 +92,8 @@ def _remember(observer: Observer, planned: Plan, failures: list[Failure], settle
     owed |= {failure.number for failure in failures}
     for number, attention in planned.attention.items():
         sources.tracked[number].attention = "always" if number in owed else attention
+        if not sources.tracked[number].muted or number in planned.unposted:
+            sources.tracked[number].ledger = planned.unposted.get(number)
     for number, verdict in planned.verdicts.items():
         sources.tracked[number].record = verdict.record
     sources.state.promotions |= planned.promotions

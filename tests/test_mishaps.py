@@ -213,17 +213,6 @@ def test_writing_below_a_marker_damages_nothing(world):
     assert len(world.said(fix)) == 1
 
 
-def test_a_strangers_marker_in_a_description_stops_nothing(world):
-    fix = world.fix()
-    fork, head = world.visitor.fork(), f"backport/pr-{fix}-to-{STAGING_8}"
-    fork.commit(head, FIXED, "Fix it", start=STAGING_8)
-    pr = world.visitor.open_pr(
-        f"visitor:{head}", STAGING_8, "x", "<!-- servicing-bot:9 fixes 1 -->"
-    )
-    world.run()
-    assert (world.row(pr)["sources"], world.gate(pr)) == ([fix], "pending")
-
-
 def test_a_bug_that_one_fix_meets_spares_the_others(world, monkeypatch):
     cursed, other = world.fix(), world.fix()
     usual = attempts.try_on

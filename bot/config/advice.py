@@ -66,7 +66,8 @@ def _advice(table: type[Table], detail: ErrorDetails) -> str:
 def _unknown_key(table: type[Table], location: tuple[int | str, ...]) -> str:
     key = str(location[-1])
     if any(word in key for word in ("token", "secret", "password", "private_key")):
-        return "secrets come from the environment; remove it and set GITHUB_TOKEN"
+        variable = "GITHUB_TOKEN" if "token" in key else "the variable that the docs name"
+        return f"secrets come from the environment; remove it and set {variable}"
     tables = tables_of(table)
     here = ".".join(part for part in location[:-1] if isinstance(part, str))
     known = tables.get(here) or next(tables[n] for n in tables if "*" in n and fnmatchcase(here, n))

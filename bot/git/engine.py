@@ -53,7 +53,8 @@ def attempt(
         if not run.steps or run.steps[-1].tree == repo.tree_of(onto):
             return Trial("present", evidence=Evidence("empty-pick"))
         tip = _commit(repo, run, onto, committer, when)
-        return Trial("clean", tip, cautions=(*cautions, *about_result(repo, run)))
+        cautions += about_result(repo, run)
+        return Trial("clean", tip, skipped=run.skipped_commits, cautions=(*cautions,))
 
     files = {*run.stuck[1].paths}
     chain = prerequisites(repo, index, fixes, present)
@@ -65,6 +66,7 @@ def attempt(
         _shown(files.union(*(step.merge.paths for step in run.steps))),
         places=tuple(Place(shown(path), line) for path, line in final_places(repo, run)),
         left_out=_shown({p for s in run.steps if s.adaptation for p in s.adaptation.left_out}),
+        skipped=run.skipped_commits,
         prerequisites=chain,
         cautions=(*cautions, *about_result(repo, run)),
     )

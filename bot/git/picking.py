@@ -25,6 +25,10 @@ class Run:
     skipped: list[Fix] = field(default_factory=list)  # they left nothing to commit
     stuck: tuple[Fix, Merge] | None = None
 
+    @property
+    def skipped_commits(self) -> tuple[str, ...]:
+        return tuple(commit for fix in self.skipped for commit in fix.commits)
+
 
 def pick(
     repo: Repository,

@@ -93,13 +93,15 @@ class Client:
     def pulls(self, numbers: Sequence[int]) -> Iterator[tuple[int, Pull | None]]:
         return read_pulls(self._http, self.name, numbers)
 
-    def open_pull_from(self, branch: str, base: str) -> int | None:
+    def open_pulls_from(self, branch: str) -> dict[int, str]:
+        """Each with its base."""
         owner = self.name.partition("/")[0]
-        for item in self._http.items(f"{self._root}/pulls", head=f"{owner}:{branch}", base=base):
-            head = item["head"]
-            if head["ref"] == branch and (head["repo"] or {}).get("full_name") == self.name:
-                return int(item["number"])
-        return None
+        return {
+            item["number"]: item["base"]["ref"]
+            for item in self._http.items(f"{self._root}/pulls", head=f"{owner}:{branch}")
+            if item["head"]["ref"] == branch
+            and (item["head"]["repo"] or {}).get("full_name") == self.name
+        }
 
     def merged_pulls_with(self, commit: str) -> list[int]:
         try:

@@ -1,27 +1,22 @@
 """Tries fixes on the lines that they were asked for. Nothing is pushed here."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import count
 
-from bot.case import Attempt, Case, Fix, Landing, Port
+from bot.case import Attempt, Case, Fix, Landing
 from bot.change import Evidence
 from bot.config.schema import Line
 from bot.errors import ServicingError
-from bot.git import engine, queries
+from bot.git import engine
 from bot.git.landed import UnsureSelection
-from bot.git.mirror import Mirror
 from bot.git.process import GitError
 from bot.markers import Ledger, Request
-from bot.observe import landings
+from bot.observe import heads, landings
 from bot.observe.sources import Sources
 from bot.pull import Pull
 from bot.rules import requests
 from bot.rules.lines import age, takes_every_fix
 from bot.rules.nominations import is_confidential
 from bot.scene import Scene
-
-WORKFLOW_GRACE = timedelta(minutes=10)
 
 
 def try_requests(sources: Sources, scene: Scene, case: Case, fix: Fix, ledger: Ledger) -> None:
@@ -30,12 +25,13 @@ def try_requests(sources: Sources, scene: Scene, case: Case, fix: Fix, ledger: L
         request = ledger.requests.get(line.branch)
         if not request or fix.pull.state == "closed" or (fix.reverted_by and not request.insist):
             continue
-        port = case.live_port(number, line)
-        refreshing = port and request.refresh and requests.may_rewrite(scene, fix, port)
-        if refreshing or requests.wants_a_port(scene, case, number, line, request):
+        port = case.own_port(number, line) if request.refresh else None
+        if port or requests.wants_a_port(scene, case, number, line, request):
             try:
                 attempt = try_on(sources, scene, fix.pull, line, request)
-                fix.attempts[line.branch] = _aimed(sources, scene, case, fix, line, attempt, port)
+                fix.attempts[line.branch] = heads.aimed(
+                    sources, scene, case, fix, line, attempt, port
+                )
             except ServicingError as error:  # one line's trouble never stops another
                 fix.attempts[line.branch] = Attempt(error=str(error))
 
@@ -111,8 +107,8 @@ def try_on(
             there = [trial.evidence.commit] if trial.evidence.commit else commits
             return Attempt(trial, commits, landing=landings.landing(sources, scene, line, there))
         own = landings.commits_of(sources, scene, fix)
-        earlier = tuple(commit for commit in commits if commit not in own)
-        return Attempt(trial, commits, earlier, _other_fixes(sources, fix, commits, request))
+        earlier = tuple(commit for commit in commits if commit not in (*own, *trial.skipped))
+        return Attempt(trial, commits, earlier, landings.fixes_within(sources, scene, earlier))
 
     def keep(attempt: Attempt) -> bool:
         """A commit about to be pushed lives only in the mirror, which may be gone next time."""
@@ -143,62 +139,8 @@ def _earlier(sources: Sources, scene: Scene, name: str, first: str) -> tuple[str
         except GitError:
             commits = ()
     if not commits or not sources.mirror.is_ancestor(commits[-1], first):
-        raise UnsureSelection(f"{name} is not on {scene.repo.default_branch} before this fix")
+        raise UnsureSelection(
+            f"{name} is not on {scene.repo.default_branch} before this fix; "
+            "name others, or cancel and ask again"
+        )
     return commits
-
-
-def _other_fixes(
-    sources: Sources, fix: Pull, commits: tuple[str, ...], request: Request
-) -> tuple[int, ...]:
-    """The PRs that come along whole; one commit of a longer PR is not that fix."""
-    numbers = [int(name[1:]) for name in request.together if name.startswith("#")]
-    for name in request.together:
-        if not name.startswith("#"):
-            for pull in sources.pulls(
-                sources.github.merged_pulls_with(sources.mirror.resolve(name))
-            ):
-                if pull.merge_commit in commits and pull.commit_count == 1:
-                    numbers.append(pull.number)
-    return tuple(number for number in dict.fromkeys(numbers) if number != fix.number)
-
-
-def _aimed(
-    sources: Sources,
-    scene: Scene,
-    case: Case,
-    fix: Fix,
-    line: Line,
-    attempt: Attempt,
-    open_port: Port | None,
-) -> Attempt:
-    """Adds where the result would go."""
-    mirror, tip = sources.mirror, scene.branches[line.target]
-    result = attempt.trial.commit if attempt.trial and fix.pull.merge_commit else None
-    if open_port and open_port.inspection:
-        mirror.fetch([open_port.pull.head])
-        same = result and mirror.tree_of(result) == mirror.tree_of(open_port.pull.head)
-        return replace(attempt, up_to_date=bool(same) and open_port.inspection.base == tip)
-    used = {(port.pull.head_branch, port.pull.head) for port in case.ports.values()}
-    stem = f"backport/pr-{fix.pull.number}-to-{line.target}"
-    for name in (stem if n == 1 else f"{stem}-{n}" for n in count(1)):
-        at = scene.branches.get(name)
-        if at is None:
-            return replace(attempt, free_branch=name)
-        if (name, at) in used or not fix.pull.merge_commit:
-            continue
-        mirror.fetch([at])
-        ours = engine.only_committed_by(mirror, at, tip, sources.committer)
-        leftover = ours and not mirror.is_ancestor(at, tip)
-        if result and leftover:
-            return replace(attempt, free_branch=name, leftover=at)
-        if result and _is_a_workflows_fresh_push(mirror, at, scene.now):
-            return replace(attempt, free_branch=name, yields=True)
-        if not (result or leftover):  # somebody is following the steps for a conflict
-            return replace(attempt, free_branch=name)
-    raise AssertionError("count() does not end")
-
-
-def _is_a_workflows_fresh_push(mirror: Mirror, commit: str, now: datetime) -> bool:
-    """Such as arcade's, which uses the same branch name and opens its PR a moment later."""
-    by_actions = mirror.workshop.commit(commit).committer.startswith(b"github-actions")
-    return by_actions and abs(now - queries.committed_at(mirror, commit)) < WORKFLOW_GRACE

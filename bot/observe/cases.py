@@ -39,11 +39,16 @@ def _add(sources: Sources, scene: Scene, case: Case, number: int) -> None:
     pull = tracked.pull
     tracked.said |= markers.notices_of(pull, scene.me)
     tracked.muted &= pull.locked
-    common = (pull, markers.ledger_of(pull, scene.me), tracked.said, tracked.rights, tracked.muted)
+    ledger = tracked.ledger or markers.ledger_of(pull, scene.me)
+    common = (pull, ledger, tracked.said, tracked.rights, tracked.muted)
     if line := scene.line_of(pull):
         housekeeping = links.is_housekeeping(scene, pull)
         case.ports[number] = Port(
-            *common, line=line, sources=tracked.sources, housekeeping=housekeeping
+            *common,
+            line=line,
+            sources=tracked.sources,
+            housekeeping=housekeeping,
+            by_bot=scene.is_me(pull.author),
         )
     elif scene.is_fix(pull):
         case.fixes[number] = Fix(*common)

@@ -1,13 +1,16 @@
 """Finds the commit that a release takes from its staging branch."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from bot.case import Case, Port
 from bot.config.schema import Line
 from bot.facts import Cut
 from bot.git import engine
+from bot.git.landed import UnsureSelection
 from bot.model import Release
-from bot.observe import landings
+from bot.observe import attempts, landings
 from bot.observe.sources import Sources
 from bot.rules import promotion, schedule
 from bot.rules.reading import Reading
@@ -21,8 +24,8 @@ def cut(
     staging, shipping = scene.branches[line.target], scene.branches[line.branch]
     name = promotion.branch_for(line, release)
     pushed = scene.branches.get(name)
-    late = _exceptions(scene, line, release, cases)
-    late.sort(key=lambda port: (port.pull.merged_at, port.pull.number))
+    late = list(_exceptions(scene, line, release, cases))
+    late.sort(key=lambda pair: (pair[0].pull.merged_at, pair[0].pull.number))
 
     def at_code_complete() -> str:
         """By GitHub's dates of pushes, because commit dates are whatever their author set."""
@@ -34,7 +37,7 @@ def cut(
         head = at_code_complete()
         mirror.fetch([head, staging, shipping, *filter(None, [pushed])])
         picked, stranded = set(), []
-        for port in late:
+        for port, reading in late:
             commits = landings.commits_of(sources, scene, port.pull)
             if mirror.resolve(f"{commits[0]}^") == head:
                 head = commits[-1]
@@ -44,10 +47,15 @@ def cut(
                 mirror, commits, head, adapt=False, insist=True,
                 committer=sources.committer, when=port.pull.merged_at,
             )  # fmt: skip
-            head = trial.commit or head
-            if trial.outcome == "conflict":
+            result = trial.commit or head
+            needed = _needs(sources, scene, port, reading)
+            if trial.outcome == "conflict" or not all(
+                engine.find_present(mirror, [commit], result) for commit in needed
+            ):
                 stranded.append(port.pull.number)
-            elif not engine.find_present(mirror, commits, shipping):
+                continue
+            head = result
+            if not engine.find_present(mirror, commits, shipping):
                 picked.add(commits[-1])
         brings = frozenset(mirror.rev_list(head, f"^{shipping}"))
         only_bot = not pushed or engine.only_committed_by(
@@ -55,7 +63,7 @@ def cut(
         )
         return Cut(head, brings and brings | picked, tuple(stranded), only_bot)
 
-    inputs = (release.code_complete, staging, shipping, pushed, [p.pull.number for p in late])
+    inputs = (release.code_complete, staging, shipping, pushed, [p.pull.number for p, _ in late])
     found = sources.state.answers.get(
         name,
         inputs,
@@ -72,17 +80,22 @@ def cut(
 
 def _exceptions(
     scene: Scene, line: Line, release: Release, cases: list[tuple[Case, Reading]]
-) -> list[Port]:
-    found = []
+) -> Iterator[tuple[Port, Reading]]:
     for case, reading in cases:
         for port in case.ports.values():
             pull, pin = port.pull, reading.directives[port.pull.number].pin
-            if (
-                pull.base == line.target
-                and pull.merged_at
-                and pull.merged_at > release.code_complete
-            ):
+            late = pull.merged_at and pull.merged_at > release.code_complete
+            if late and pull.base == line.target and not port.finished:
                 placed = schedule.place(scene, line, pull.created_at, pull.merged_at, pin)
-                if placed.release == release and not port.finished:
-                    found.append(port)
-    return found
+                if placed.release == release:
+                    yield port, reading
+
+
+def _needs(sources: Sources, scene: Scene, port: Port, reading: Reading) -> set[str]:
+    """What the bot's PR was asked for `with`. It lacks those that staging had already."""
+    for fix in sources.pulls(port.subjects if port.by_bot else ()):
+        if request := reading.ledgers[fix.number].requests.get(port.line.branch):
+            with suppress(UnsureSelection):
+                commits = attempts.picks(sources, scene, fix, request.together)
+                return {*commits} - {*landings.commits_of(sources, scene, fix)}
+    return set()

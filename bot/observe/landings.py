@@ -45,6 +45,22 @@ def best_guess(sources: Sources, scene: Scene, fix: Pull) -> tuple[str, ...]:
         return (fix.merge_commit or fix.head,)
 
 
+def fixes_within(sources: Sources, scene: Scene, commits: Sequence[str]) -> tuple[int, ...]:
+    """The fixes that these commits hold whole. One commit of a longer PR is not that fix."""
+    numbers = dict.fromkeys(n for c in commits for n in sources.github.merged_pulls_with(c))
+    fixes = filter(scene.is_fix, sources.pulls(numbers))
+    return tuple(fix.number for fix in fixes if {*best_guess(sources, scene, fix)} <= {*commits})
+
+
+def parts_of(sources: Sources, scene: Scene, pull: Pull) -> tuple[str, ...]:
+    """The commits of a merged PR that can be reverted one by one."""
+    if pull.commit_count == 1:
+        return ()
+    landed = best_guess(sources, scene, pull)
+    first, *merged = sources.mirror.workshop.commit(landed[-1]).parents
+    return (*sources.mirror.rev_list("--no-merges", *merged, f"^{first}"),) if merged else landed
+
+
 def reverted_on_mainline(sources: Sources, scene: Scene, fix: Pull) -> str | None:
     tip = tip_of(scene, fix.base)
 
@@ -74,16 +90,23 @@ def on_mainline(sources: Sources, scene: Scene, fix: Pull) -> Landing:
 
 
 def landing(
-    sources: Sources, scene: Scene, line: Line, commits: Sequence[str], picked: bool = True
+    sources: Sources,
+    scene: Scene,
+    line: Line,
+    commits: Sequence[str],
+    picked: bool = True,
+    parts: Sequence[str] = (),
 ) -> Landing:
     """The first tag that holds these commits unreverted, or else any revert on the line."""
     mirror, tags = sources.mirror, release_tags(line, scene.tags)
     tips = [scene.branches[branch] for branch in line.branches if branch in scene.branches]
     mirror.fetch([*commits, *tips, *tags.values()])
-    reverts = (engine.reverted_by(mirror, commits, tip) for tip in tips)
+    reverts = (engine.reverted_by(mirror, [*parts, *commits], tip) for tip in tips)
     revert = next(filter(None, reverts), None)
     for commit, at in queries.dated(mirror, tags.values(), commits[-1]).items() if tags else ():
         if not (picked or mirror.is_ancestor(commits[-1], commit)):
+            continue
+        if revert and parts and engine.reverted_by(mirror, parts, commit):
             continue
         # A squashed promotion, or an exception picked into one, leaves no ancestry.
         evidence = engine.find_present(mirror, commits, commit)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from bot.git import queries
+from bot.observe import landings
 from bot.observe.sources import Sources
 from bot.pull import Pull
 from bot.rules import recognise
@@ -30,9 +31,12 @@ def fixes_of(sources: Sources, scene: Scene, pull: Pull, depth: int = 0) -> tupl
                 found.append(cited.number)
             elif cited.base != pull.base:
                 found += fixes_of(sources, scene, cited, depth + 1)
+        if found and scene.is_me(pull.author):
+            found += _carried_along(sources, scene, pull, found[0])
         return tuple(dict.fromkeys(found))
 
-    inputs = (citation, pull.base, None if citation.numbers else pull.head)
+    by_text = citation.numbers and not scene.is_me(pull.author)
+    inputs = (citation, pull.base, None if by_text else pull.head)
     return sources.tracked[pull.number].answers.get("fixes", inputs, tuple[int, ...], find)
 
 
@@ -55,12 +59,27 @@ def _by_commit(
     sources: Sources, scene: Scene, pull: Pull, citation: recognise.Citation
 ) -> list[int]:
     """With no PR named, `cherry picked from` lines may still name commits."""
-    commits = list(citation.commits)
-    base = pull.merge_commit or scene.branches.get(pull.base)
-    if not commits and base and not recognise.is_revert(pull):
-        sources.mirror.fetch([pull.head, base])
-        before = sources.mirror.resolve(f"{base}^") if pull.merge_commit else base
-        texts = queries.messages(sources.mirror, pull.head, before, recognise.MAX_SOURCES)
-        commits = recognise.trailers("\n".join(texts))[: recognise.MAX_SOURCES]
+    commits = citation.commits or (
+        () if recognise.is_revert(pull) else _picked(sources, scene, pull)
+    )
     found = (n for commit in commits for n in sources.github.merged_pulls_with(commit))
     return [number for number in dict.fromkeys(found) if number != pull.number]
+
+
+def _carried_along(sources: Sources, scene: Scene, pull: Pull, fix: int) -> tuple[int, ...]:
+    """By its commits, because people rewrite a description, and a push can fail."""
+    picked = _picked(sources, scene, pull)
+    if len(picked) < 2:
+        return ()
+    own = landings.best_guess(sources, scene, sources.tracked[fix].pull)
+    return landings.fixes_within(sources, scene, [c for c in picked if c not in own])
+
+
+def _picked(sources: Sources, scene: Scene, pull: Pull) -> tuple[str, ...]:
+    base = pull.merge_commit or scene.branches.get(pull.base)
+    if not base:
+        return ()
+    sources.mirror.fetch([pull.head, base])
+    before = sources.mirror.resolve(f"{base}^") if pull.merge_commit else base
+    texts = queries.messages(sources.mirror, pull.head, before, recognise.MAX_SOURCES)
+    return tuple(recognise.trailers("\n".join(texts))[: recognise.MAX_SOURCES])

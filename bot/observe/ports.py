@@ -25,7 +25,9 @@ def inspect(sources: Sources, scene: Scene, port: Port) -> None:
             "landing",
             (merge, landings.line_state(scene, line)),
             Landing,
-            lambda: landings.landing(sources, scene, line, [merge]),
+            lambda: landings.landing(
+                sources, scene, line, [merge], parts=landings.parts_of(sources, scene, pull)
+            ),
         )
 
 

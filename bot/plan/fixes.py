@@ -1,5 +1,6 @@
 """Plans for a fix: a backport for each line, and the comment with a row for each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bot import markers
@@ -56,8 +57,7 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
             rows.append(Row(line, backport, request, attempt))
         elif ports:
             own = (b for b in plan.backports if b.pr == ports[0].pull.number)
-            by_bot = scene.is_me(ports[0].pull.author)
-            rows += [Row(line, backport, request, attempt, by_bot) for backport in own]
+            rows += [Row(line, backport, request, attempt, ports[0].by_bot) for backport in own]
         elif line.branch in fix.nominations:
             backport = details.with_details(
                 voice, reading, unopened.suggested(voice, fix, line), [fix]
@@ -77,31 +77,26 @@ def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -
 
     pushing = [t for t in plan.tasks if t.number == number and t.key not in voice.refused]
     if not pushing:  # otherwise the comment waits for the next round, which knows the outcome
-        plan.do("comment", number, *_talk(voice, case, reading, fix, rows))
+        plan.do("comment", number, *_talk(plan, voice, case, reading, fix, rows))
         plan.do("label", number, *labels.for_pending(scene, fix.pull, unfinished))
         deadlines.chase(plan, voice, fix, chased)
 
 
-def _talk(voice: Voice, case: Case, reading: Reading, fix: Fix, rows: list[Row]) -> list[Action]:
+def _talk(
+    plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix, rows: list[Row]
+) -> list[Action]:
     scene, number = voice.scene, fix.pull.number
     ledger = reading.ledgers[number]
     actions: list[Action] = list(voice.replies(fix, reading))
-    untold = {
-        key: row
-        for row in rows
-        if row.stuck and row.request and not row.request.told
-        if (key := f"stuck:{row.line.branch}:{row.request.key}") not in fix.said
-    }
-    # A first comment notifies by itself; an edit does not.
-    if untold and markers.summary_of(fix.pull, scene.me):
-        stuck = list(untold.values())
-        actions.append(voice.notice(number, list(untold), "stuck.md", fix=fix.pull, rows=stuck))
+    actions += _tell_stuck(voice, case, fix, rows)
     updated = {
         row.line.branch: requests.settled(row.request, _is_refreshed(row), told=row.stuck)
         for row in rows
         if row.request
     }
     ledger = replace(ledger, requests=ledger.requests | updated)
+    if fix.muted:
+        plan.unposted[number] = ledger
     rows = [replace(row, request=updated.get(row.line.branch)) for row in rows]
     lively = any(
         p.inspection and p.pull.updated_at >= scene.quiet_before for p in case.ports.values()
@@ -118,6 +113,22 @@ def _talk(voice: Voice, case: Case, reading: Reading, fix: Fix, rows: list[Row])
     reading = replace(reading, ledgers=reading.ledgers | {number: ledger})
     create = bool(ledger.requests or ledger.handled or fix.nominations) or (lively and bool(rows))
     return [*actions, *voice.summary(fix, reading, text, create)]
+
+
+def _tell_stuck(voice: Voice, case: Case, fix: Fix, rows: list[Row]) -> Iterator[Action]:
+    """On the fix or, if the bot cannot speak there, on its first backport."""
+    places = [fix, *(port for port in case.ports.values() if fix.pull.number in port.subjects)]
+    place = next((thread for thread in places if not thread.muted), fix)
+    untold = {
+        key: row
+        for row in rows
+        if row.stuck and row.request and (fix.muted or not row.request.told)
+        if (key := f"stuck:{row.line.branch}:{row.request.key}") not in place.said
+    }
+    # A first comment notifies by itself; an edit does not.
+    if untold and (fix.muted or markers.summary_of(fix.pull, voice.scene.me)):
+        stuck = list(untold.values())
+        yield voice.notice(place.pull.number, list(untold), "stuck.md", fix=fix.pull, rows=stuck)
 
 
 def _is_refreshed(row: Row) -> bool:

@@ -3,12 +3,11 @@
 import re
 from dataclasses import replace
 
-from bot import markers
 from bot.actions import Action, EditPull, OpenPull, PushBranch
 from bot.case import Attempt, Case, Fix
 from bot.config.schema import Line
 from bot.markers import Request
-from bot.plan.result import Plan, Voice, signed
+from bot.plan.result import Plan, Voice
 from bot.pull import Pull
 from bot.rules import placeholders, requests
 from bot.wording import MAX_BODY, MAX_TITLE, shortened
@@ -19,41 +18,32 @@ _NOTES = re.compile(r"^<!-- notes -->$.*?^<!-- /notes -->$", re.M | re.S)
 def tend(plan: Plan, voice: Voice, case: Case, fix: Fix, line: Line, request: Request) -> None:
     """Opens, refreshes or closes the line's PR."""
     number, attempt = fix.pull.number, fix.attempts.get(line.branch)
-    port = case.live_port(number, line)
+    own = case.own_port(number, line)
     commit = attempt.trial.commit if attempt and attempt.trial and fix.pull.merged_at else None
     actions: list[Action] = []
-    if port and request.cancelled:
-        reopened = any(event.at >= request.at for event in port.pull.events("reopened"))
-        if requests.may_rewrite(voice.scene, fix, port) and not reopened:
-            actions.append(EditPull(port.pull.number, {"state": "closed"}))
+    if own and request.cancelled:
+        if not any(event.at >= request.at for event in own.pull.events("reopened")):
+            actions.append(EditPull(own.pull.number, {"state": "closed"}))
     elif attempt and attempt.trial and commit and not attempt.yields:
-        if not port:
+        if not own:
             actions.append(_opening(voice, fix, line, request, attempt, commit))
-        elif (
-            attempt.trial.outcome == "clean"
-            and not attempt.up_to_date
-            and port.pull.base == line.target
-        ):
-            actions += _disclosure(voice, fix, line, port.pull, attempt)
-            actions.append(PushBranch(port.pull.head_branch, commit, port.pull.head))
+        elif attempt.trial.outcome == "clean" and own.pull.base == line.target:
+            if not attempt.up_to_date:
+                actions.append(PushBranch(own.pull.head_branch, commit, own.pull.head))
+            actions += _new_notes(voice, fix, line, own.pull, attempt)
     plan.do("backport", number, *actions, branch=line.target)
 
 
-def _disclosure(voice: Voice, fix: Fix, line: Line, pull: Pull, attempt: Attempt) -> list[Action]:
+def _new_notes(voice: Voice, fix: Fix, line: Line, pull: Pull, attempt: Attempt) -> list[Action]:
     """After a refresh, the description tells of the new commits and no longer of the old."""
-    fixes = (fix.pull.number, *attempt.also)
     notes = voice.say("pr_notes.md", **_values(fix, line, attempt))
     body = "\n".join(pull.body.splitlines())
-    old = _NOTES.search(body)
-    if (old[0] if old else "") == notes and markers.carried_fixes(body) in (fixes, ()):
+    old = next(iter(_NOTES.findall(body)), "")
+    if old == notes or (not old and notes in body):
         return []
-    body = "\n".join(text for text in body.splitlines() if not markers.has_marker(text))
-    if old:
-        body = _NOTES.sub(lambda _: notes, body, count=1)
-    else:
-        first, _, rest = body.partition("\n")
-        body = f"{first}\n\n{notes}\n{rest}"
-    return [EditPull(pull.number, {"body": signed(body.strip(), markers.fixes_marker(fixes))})]
+    # At the top, since further down they would answer a section.
+    body = body.replace(old, notes, 1) if old else f"{notes}\n\n{body}"
+    return [EditPull(pull.number, {"body": shortened(body.strip(), MAX_BODY)})]
 
 
 def _values(fix: Fix, line: Line, attempt: Attempt) -> dict[str, object]:
@@ -73,13 +63,12 @@ def _opening(
     assert attempt.trial
     requester = requests.asker(fix.pull, request)
     values = _values(fix, line, attempt) | {"requester": requester, "rule": request.rule}
-    marker = markers.fixes_marker((fix.pull.number, *attempt.also))
     config, words = voice.scene.config, placeholders.values_for(fix.pull, line.target, requester)
     template = "pr_body.md"
     if config.pr_body:
         template, values["own"] = "adopt/pr_body.md", placeholders.fill(config.pr_body, words)
     body = voice.say(template, **values)
-    if (excess := len(body) + len(marker) + 2 - MAX_BODY) > 0:
+    if (excess := len(body) - MAX_BODY) > 0:
         # A template that copies the description loses the end of that, not its own sections.
         copied = shortened(fix.pull.body, max(len(fix.pull.body) - excess, 0))
         body = voice.say(template, **values | {"fix": replace(fix.pull, body=copied)})
@@ -89,6 +78,6 @@ def _opening(
         PushBranch(attempt.free_branch, commit, attempt.leftover),
         line.target,
         title if len(title) <= MAX_TITLE else f"{title[: MAX_TITLE - 1]}…",
-        signed(body, marker),
+        shortened(body, MAX_BODY),
         draft=attempt.trial.outcome == "adapted",
     )

@@ -106,7 +106,7 @@ def _reverts(voice: Voice, port: Port, fixes: list[Fix], backport: Backport) -> 
 def _assignment(voice: Voice, reading: Reading, port: Port, owner: str) -> Iterator[Action]:
     """Only before the bot's first comment, so that nobody is assigned again after stepping down."""
     scene, pull = voice.scene, port.pull
-    if scene.is_me(pull.author) and not pull.assignees and not markers.summary_of(pull, scene.me):
+    if port.by_bot and not (pull.assignees or port.muted or markers.summary_of(pull, scene.me)):
         for request in opened.requests_for(reading, port)[:1] if pull.state == "open" else ():
             yield Assign(pull.number, owner if request.by == GHOST else request.by)
 

@@ -24,6 +24,7 @@ class Plan:
     moments: list[Moment] = field(default_factory=list)
     promotions: dict[int, Promotion] = field(default_factory=dict)
     whereabouts: dict[int, list[Holding]] = field(default_factory=dict)  # of each fix
+    unposted: dict[int, markers.Ledger] = field(default_factory=dict)  # those of muted fixes
     verdicts: dict[int, Verdict] = field(default_factory=dict)
     attention: dict[int, Attention] = field(default_factory=dict)  # for every PR planned
     failures: list[Failure] = field(default_factory=list)
@@ -39,6 +40,7 @@ class Plan:
         self.backports += other.backports
         self.moments += other.moments
         self.whereabouts |= other.whereabouts
+        self.unposted |= other.unposted
         self.attention |= other.attention
         self.failures += other.failures
 

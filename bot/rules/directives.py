@@ -75,10 +75,12 @@ def _named_ports(scene: Scene, case: Case, thread: Thread, order: Order) -> tupl
     # "reject 9.0 is enough" or "approve all good" may be a sentence, and no list of lines.
     if reason and (isinstance(thread, Port) or (every and verb == "approve")):
         raise Refusal("which-lines")
-    fixes = thread.sources if isinstance(thread, Port) else (thread.pull.number,)
+    fixes = thread.subjects if isinstance(thread, Port) else (thread.pull.number,)
     found: list[Port] = []
     for line in lines:
-        ports = {p.pull.number: p for fix in fixes for p in case.ports_of(fix, line)}
+        ports = {
+            p.pull.number: p for fix in fixes for p in case.ports_of(fix, line) if fix in p.subjects
+        }
         standing = [port for port in ports.values() if port.pull.was_open(order.at)]
         if len(standing) > 1:
             raise Refusal("several-backports", line=line, prs=[p.pull.number for p in standing])

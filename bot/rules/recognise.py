@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from bot.markers import carried_fixes
 from bot.pull import Pull
 from bot.rules.commands import prose_lines
 
@@ -78,7 +77,7 @@ def is_revert(pull: Pull) -> bool:
 def cited(pull: Pull, repo: str) -> Citation:
     """The most reliable claim wins, since copied descriptions hold old references."""
     if head := _in_head(pull, _HEADS):
-        return _numbers(pull, [*map(int, re.findall(r"\d+", head)), *carried_fixes(pull.body)])
+        return _numbers(pull, [*map(int, re.findall(r"\d+", head))])
     if is_housekeeping(pull) or is_revert(pull):
         return Citation()
     prose = "\n".join(prose_lines(pull.body))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import datetime
 
 from bot.case import Case, Fix, Port, Thread
 from bot.config.schema import Line
@@ -16,14 +17,14 @@ MAX_TOGETHER = 20
 
 
 def fixes_meant(case: Case, thread: Thread) -> list[Fix]:
-    """A command on a backport PR applies to the fixes that it carries."""
+    """A command on a backport PR applies to the fixes that it is for."""
     if isinstance(thread, Fix):
         return [thread]
     if not isinstance(thread, Port):
         raise Refusal("not-a-fix", base=thread.pull.base)
     if not thread.sources:
         raise Refusal("no-source")
-    return [case.fixes[number] for number in thread.sources]
+    return [case.fixes[number] for number in thread.subjects]
 
 
 def obey(
@@ -62,21 +63,37 @@ def _ask(
             if not is_supported(line, scene.now):
                 refusals.append(Refusal("unsupported", line=line))
             elif not _answered_before_import(scene, order, ports):
-                # An order is read again if its record is lost, and must not touch its own PR then.
-                ports = [port for port in ports if port.pull.created_at <= order.at]
-                requests[line.branch] = Request(
-                    key=order.key,
-                    by=order.by,
-                    at=order.at,
-                    by_label=order.by_label,
-                    redirected=bool(line.staging)
-                    and word.casefold().endswith(line.branch.casefold()),
-                    insist=insist,
-                    together=together,
-                    refresh=any(p.pull.state == "open" and _leads(fix, p) for p in ports),
-                    replaces=tuple(p.pull.number for p in ports if _is_replaced(p, order, insist)),
-                )
+                staged = bool(line.staging) and word.casefold().endswith(line.branch.casefold())
+                new = Request(
+                    order.key, order.by, order.at, by_label=order.by_label,
+                    redirected=staged, insist=insist, together=together,
+                )  # fmt: skip
+                origin = ledger.get(thread.line.branch) if isinstance(thread, Port) else None
+                requests[line.branch] = _renewed(new, fix, ports, ledger.get(line.branch), origin)
     return requests, refusals
+
+
+def _renewed(
+    new: Request, fix: Fix, ports: list[Port], old: Request | None, origin: Request | None
+) -> Request:
+    """Asking again keeps `with` and `anyway`, and asking on a PR passes its `with` on."""
+    old, origin = (
+        request if request and not request.cancelled else None for request in (old, origin)
+    )
+    # An order is read again if its record is lost, and must leave alone the PR that it led to.
+    earlier = [port for port in ports if port.pull.created_at <= new.at]
+    corrects = old is not None and new.together not in ((), old.together)
+    replaces = (port.pull.number for port in earlier if _is_replaced(port, new))
+    return replace(
+        new,
+        insist=new.insist or bool(old and old.insist),
+        together=new.together or next((r.together for r in (old, origin) if r), ()),
+        refresh=any(
+            port.pull.state == "open" and fix.pull.number in port.subjects
+            for port in (ports if corrects else earlier)
+        ),
+        replaces=tuple(sorted({*replaces, *(old.replaces if old else ())})),
+    )
 
 
 def _cancel(
@@ -89,18 +106,22 @@ def _cancel(
         raise Refusal("no-target")
     requests, refusals = {}, []
     for line in lines:
-        port = case.live_port(fix.pull.number, line)
+        old, own = ledger.get(line.branch), case.own_port(fix.pull.number, line)
+        replaced = old.replaces if old else ()
+        ports = case.ports_of(fix.pull.number, line)
+        live = [port for port in ports if not (port.finished or port.pull.number in replaced)]
+        other = next((port for port in live if port is not own), None)
         if order.by_label:
             # Removing the label takes back only what the label asked for, and closes nothing.
-            if port or line.branch not in ledger or not ledger[line.branch].by_label:
+            if live or not (old and old.by_label):
                 continue
-        elif port and port.pull.state == "merged":
-            refusals.append(Refusal("already-merged", pr=port.pull.number))
+        elif other and other.pull.state == "merged":
+            refusals.append(Refusal("already-merged", pr=other.pull.number))
             continue
-        elif port and not is_untouched(scene, port):
-            refusals.append(Refusal("not-mine-to-close", pr=port.pull.number))
+        elif other:
+            refusals.append(Refusal("not-mine-to-close", pr=other.pull.number))
         requests[line.branch] = Request(
-            order.key, order.by, order.at, cancelled=True, reason=reason[:200]
+            order.key, order.by, order.at, cancelled=True, reason=reason[:200], replaces=replaced
         )
     return requests, refusals
 
@@ -118,25 +139,10 @@ def orphaned(ledger: Ledger, order: Order) -> Ledger:
     return replace(ledger, requests=ledger.requests | orphans)
 
 
-def is_untouched(scene: Scene, port: Port) -> bool:
-    """An open PR that the bot made, with no commit from anybody else."""
-    return scene.is_me(port.pull.author) and bool(port.inspection and port.inspection.only_bot)
-
-
-def may_rewrite(scene: Scene, fix: Fix, port: Port) -> bool:
-    """Whether a request about this fix may refresh or close the PR."""
-    return is_untouched(scene, port) and _leads(fix, port)
-
-
-def _leads(fix: Fix, port: Port) -> bool:
-    """The PR is for this fix, and does not merely carry it along for another."""
-    return port.sources[0] == fix.pull.number
-
-
 def wants_a_port(scene: Scene, case: Case, fix: int, line: Line, request: Request) -> bool:
     """A PR that was closed after the request is somebody's "no", until they ask again."""
     return not request.cancelled and all(
-        port.finished and (port.pull.number in request.replaces or _is_abandoned(scene, port))
+        port.finished and (port.pull.number in request.replaces or _is_no_refusal(scene, fix, port))
         for port in case.ports_of(fix, line)
     )
 
@@ -153,16 +159,12 @@ def disowned(case: Case, ledgers: dict[int, Ledger]) -> set[tuple[int, int]]:
     }
 
 
-def _is_abandoned(scene: Scene, port: Port) -> bool:
-    """Somebody who gives up on their own attempt has not said no to the backport."""
+def _is_no_refusal(scene: Scene, fix: int, port: Port) -> bool:
+    """It was closed over another fix, or somebody gave up on their own attempt."""
     pull = port.pull
     closers = [event.actor for event in pull.events("closed")]
-    own_choice = pull.state == "closed" and closers[-1:] == [pull.author]
-    return (
-        own_choice
-        and not scene.is_me(pull.author)
-        and not pull.has_label(scene.config.labels.rejected)
-    )
+    abandoned = closers[-1:] == [pull.author] and not pull.has_label(scene.config.labels.rejected)
+    return pull.state == "closed" and (fix not in port.subjects if port.by_bot else abandoned)
 
 
 def settled(request: Request, refreshed: bool, told: bool) -> Request:
@@ -189,18 +191,18 @@ def _read_request(scene: Scene, argument: str) -> tuple[list[str], tuple[str, ..
     return list(dict.fromkeys(targets)), together, insist
 
 
-def _is_replaced(port: Port, order: Order, insist: bool) -> bool:
+def _is_replaced(port: Port, request: Request) -> bool:
     """A merged PR gives way once it has been reverted, or if the asker doubts what it claims."""
     merged = port.pull.state == "merged"
-    return _ended_by(port, order) or (merged and (insist or port.landing.undone))
+    return _ended_by(port, request.at) or (merged and (request.insist or port.landing.undone))
 
 
-def _ended_by(port: Port, order: Order) -> bool:
-    return port.finished and (port.pull.closed_at or order.at) <= order.at
+def _ended_by(port: Port, at: datetime) -> bool:
+    return port.finished and (port.pull.closed_at or at) <= at
 
 
 def _answered_before_import(scene: Scene, order: Order, ports: list[Port]) -> bool:
     """Another tool, or a person, dealt with it before the bot arrived."""
     return order.at <= scene.since and any(
-        not scene.is_me(port.pull.author) and not _ended_by(port, order) for port in ports
+        not port.by_bot and not _ended_by(port, order.at) for port in ports
     )

@@ -74,7 +74,7 @@ def test_placeholders_are_filled_once_and_literally(world):
     world.run()
     (pull,) = world.pulls()
     assert pull["title"] == f"{STAGING_8}: {title}"
-    assert pull["body"].startswith(title + " by author, @dev @author %no_such% 5% {{ 1 }}\n")
+    assert pull["body"] == title + " by author, @dev @author %no_such% 5% {{ 1 }}"
     world.lose_database()
     world.assert_quiet()
     assert world.row(pull["number"])["sources"] == [fix]

@@ -72,7 +72,6 @@ def on_github(store, config, now):
         found[number] = {
             "ledger": markers.ledger_of(pull, "bot"),
             "notices": markers.notices_of(pull, "bot"),
-            "fixes": markers.carried_fixes(pull.body),
             "records": records.published(scene, pull.checks, number, pull.head),
             "orders": [order.key for order in orders_on(scene, Thread(pull, Ledger(), {}))],
             "base": base_id(pull),
