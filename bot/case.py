@@ -50,6 +50,7 @@ class Landing:
     tag: str | None = None
     tagged_at: datetime | None = None
     reverted_by: str | None = None  # before any tag held it
+    still_ships: bool = False  # reverted on staging, but not on the shipping branch
     undone: bool = False  # reverted after it had shipped
     staged: bool = False  # not on the shipping branch yet
     promoted_at: datetime | None = None

@@ -16,7 +16,7 @@ class Cut:
 
     head: str
     brings: frozenset[str]  # the commits of staging that the shipping branch lacks
-    stranded: tuple[int, ...]  # exceptions that do not apply without later work
+    stranded: tuple[int, ...]  # exceptions that the bot cannot add
     only_bot: bool  # nobody else has pushed to the promotion branch
 
 

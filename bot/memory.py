@@ -106,6 +106,7 @@ class RepoState:
     pulse: str = ""  # the lines' tips and deadlines at that pass
     branches: tuple[str, ...] = ()  # of its lines
     staging: dict[str, datetime] = field(default_factory=dict)  # when each was last seen
+    shipped_in: dict[str, str] = field(default_factory=dict)  # the tags in use, and their commits
     branded: dict[str, datetime] = field(default_factory=dict)
     promotions: dict[int, Promotion] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()

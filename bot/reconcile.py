@@ -88,15 +88,19 @@ def _may_pass(error: ServicingError) -> bool:
 def _remember(observer: Observer, planned: Plan, failures: list[Failure], settled: bool) -> None:
     """Saved before any write, so that a crash loses neither a sighting nor a withdrawal."""
     sources = observer.sources
-    owed = {task.number for task in planned.tasks if observer.scene.config.mode == "active"}
-    owed |= {failure.number for failure in failures}
+    scene, writes = observer.scene, {task.number for task in planned.tasks}
+    owed = {f.number for f in failures} | (writes if scene.config.mode == "active" else set())
     for number, attention in planned.attention.items():
+        if number in writes and attention == "settled":
+            attention = "on-change"  # so that the end of a pause wakes it
         sources.tracked[number].attention = "always" if number in owed else attention
         if not sources.tracked[number].muted or number in planned.unposted:
             sources.tracked[number].ledger = planned.unposted.get(number)
     for number, verdict in planned.verdicts.items():
         sources.tracked[number].record = verdict.record
     sources.state.promotions |= planned.promotions
+    tags = {*sources.state.shipped_in, *(backport.tag for backport in planned.backports)}
+    sources.state.shipped_in = {tag: scene.tags[tag] for tag in scene.tags.keys() & tags}
     complete = settled and not failures
     sources.state.basis, sources.state.pulse = (
         observer.fingerprints() if complete else (sources.state.basis, "")

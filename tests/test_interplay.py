@@ -1,8 +1,9 @@
-"""Where features meet: PRs that carry several fixes, refreshes, reverts, locks and races."""
+"""Where features meet: carried fixes, refreshes, reverts, locks, pauses and races."""
 
 import pytest
 
 import bot.reconcile
+from tests.test_deadlines import at
 from tests.test_opening import changed
 from tests.world import STAGING_8, STAGING_9, as_app, text
 
@@ -328,3 +329,99 @@ def test_a_retargeted_pr_survives_a_lost_database(world):
     world.run()
     assert world.pull(pr)["head"]["sha"] == head
     world.assert_quiet()
+
+
+def test_a_rejected_carrier_does_not_swallow_the_carried_fixs_request(world):
+    one, two = pair(world)
+    pr = carrier(world, one, two)
+    say(world, pr, "/servicing reject too risky; take only the helper", world.rm)
+    say(world, one, "/backport 8.0")
+    assert len(opened(world)) == 2, world.summary(one)
+
+
+def test_a_pr_that_restores_only_the_carried_fix_is_linked_to_it(world):
+    one, two = pair(world)
+    pr = carrier(world, one, two)
+    helper = world.author.get(f"pulls/{pr}/commits")[0]["sha"]
+    world.author.merge(pr, "merge")
+    world.run()
+    revert(world, helper)
+    world.run()
+    say(world, two, "/backport 8.0 anyway")
+    (again,) = opened(world)
+    assert changed(world, again) == ["helper.txt"]
+    assert one in world.row(again)["sources"], world.summary(one)
+
+
+def test_a_carried_fixs_own_merged_pr_survives(world):
+    one, two = pair(world)
+    own = world.backport(one)
+    pr = carrier(world, one, two)
+    world.author.merge(own)
+    world.run()
+    say(world, two, "/backport 8.0")
+    assert changed(world, pr) == ["fix.txt"]
+    world.lose_database()
+    world.assert_quiet()
+
+
+def test_cancel_closes_own_pr_after_the_carrier_merged(world):
+    one, two = pair(world)
+    own = world.backport(one)
+    world.author.merge(carrier(world, one, two))
+    world.run()
+    say(world, own, "/backport cancel 8.0 it came with the other")
+    assert opened(world) == [], world.notices(own)
+
+
+def test_a_closed_carrier_stays_closed_after_a_rebuild(world):
+    one, two = pair(world)
+    pr = carrier(world, one, two)
+    world.rm.close(pr)
+    world.run()
+    world.lose_database()
+    world.assert_quiet()
+
+
+def test_a_command_during_a_pause_is_answered(world):
+    fix = world.fix()
+    world.configure('mode = "observe"')
+    say(world, fix, "/backport 8.1")
+    world.configure()
+    world.run()
+    assert world.notices(fix)
+
+
+def test_a_cancel_during_a_pause_is_recorded(world):
+    fix = world.propose()
+    say(world, fix, "/backport 8.0")
+    world.configure('mode = "observe"')
+    say(world, fix, "/backport cancel 8.0 no")
+    world.configure()
+    world.run()
+    assert "backport-pending" not in world.labels(fix)
+
+
+def test_shipping_during_a_pause_is_caught_up(world):
+    world.configure("milestones = true")
+    pr = world.backport()
+    world.author.merge(pr)
+    world.run()
+    world.configure('milestones = true\nmode = "observe"')
+    world.rm.tag("v8.0.2", STAGING_8)
+    world.run()
+    world.configure("milestones = true")
+    world.run()
+    assert world.pull(pr)["milestone"]["title"] == "8.0.2"
+
+
+def test_a_new_rule_does_not_fire_on_old_fixes_at_a_rebuild(world):
+    world.backport(to=STAGING_9)  # any write records the first import
+    world.fix({"src/gc.cs": text("gc", {5: "x"})})
+    at(world, "2024-02-20T09:00")
+    world.configure('[[repos.watch]]\nname = "gc"\npaths = ["src/gc.cs"]\naction = "backport"')
+    at(world, "2024-03-01T09:00")
+    before = opened(world)
+    world.lose_database()
+    world.run()
+    assert opened(world) == before

@@ -23,7 +23,7 @@ def observe_case(
     for thread in case.threads:
         approvals.look_up_rights(sources, scene, thread)
     reading = read(scene, case)
-    case.disowned = requests.disowned(case, reading.ledgers)
+    case.disowned = requests.disowned(case, reading.ledgers, reading.directives)
     for number, port in case.ports.items():
         approvals.gather_proof(sources, scene, port, reading.directives[number])
         ports.compare_with_original(sources, scene, case, port, reading.ledgers)

@@ -36,32 +36,27 @@ def cut(
     def find() -> Cut:
         head = at_code_complete()
         mirror.fetch([head, staging, shipping, *filter(None, [pushed])])
-        picked, stranded = set(), []
+        commits = {p.pull.number: landings.commits_of(sources, scene, p.pull) for p, _ in late}
+        unfit = set()
         for port, reading in late:
-            commits = landings.commits_of(sources, scene, port.pull)
-            if mirror.resolve(f"{commits[0]}^") == head:
-                head = commits[-1]
-                continue
-            # Late work lies in between, and must not ride along with the exception.
-            trial = engine.attempt(
-                mirror, commits, head, adapt=False, insist=True,
-                committer=sources.committer, when=port.pull.merged_at,
-            )  # fmt: skip
-            result = trial.commit or head
-            needed = _needs(sources, scene, port, reading)
-            if trial.outcome == "conflict" or not all(
-                engine.find_present(mirror, [commit], result) for commit in needed
-            ):
-                stranded.append(port.pull.number)
-                continue
-            head = result
-            if not engine.find_present(mirror, commits, shipping):
-                picked.add(commits[-1])
-        brings = frozenset(mirror.rev_list(head, f"^{shipping}"))
-        only_bot = not pushed or engine.only_committed_by(
-            mirror, pushed, staging, sources.committer
+            extended = _extended(sources, scene, head, port, reading)
+            head = extended or head
+            unfit |= set() if extended else {port.pull.number}
+        only_bot = (
+            not pushed
+            or mirror.is_ancestor(pushed, shipping)
+            or engine.only_committed_by(mirror, pushed, staging, sources.committer)
         )
-        return Cut(head, brings and brings | picked, tuple(stranded), only_bot)
+        tips = [shipping] if only_bot or not pushed else [shipping, pushed]
+        owed = {
+            number
+            for number, own in commits.items()
+            if not any(engine.find_present(mirror, own, tip) for tip in tips)
+        }
+        brings = frozenset(mirror.rev_list(head, f"^{shipping}"))
+        picked = {commits[number][-1] for number in owed - unfit}
+        stranded = owed & unfit if only_bot else owed
+        return Cut(head, brings and brings | picked, tuple(sorted(stranded)), only_bot)
 
     inputs = (release.code_complete, staging, shipping, pushed, [p.pull.number for p, _ in late])
     found = sources.state.answers.get(
@@ -85,14 +80,34 @@ def _exceptions(
         for port in case.ports.values():
             pull, pin = port.pull, reading.directives[port.pull.number].pin
             late = pull.merged_at and pull.merged_at > release.code_complete
-            if late and pull.base == line.target and not port.finished:
+            # One that was promoted and then reverted stays, so that its revert has work to do.
+            counts = not port.finished or port.landing.still_ships
+            if late and counts and pull.base == line.target:
                 placed = schedule.place(scene, line, pull.created_at, pull.merged_at, pin)
                 if placed.release == release:
                     yield port, reading
 
 
-def _needs(sources: Sources, scene: Scene, port: Port, reading: Reading) -> set[str]:
-    """What the bot's PR was asked for `with`. It lacks those that staging had already."""
+def _extended(
+    sources: Sources, scene: Scene, head: str, port: Port, reading: Reading
+) -> str | None:
+    """The head with an exception added, unless that needs late work, which must not ride along."""
+    mirror, commits = sources.mirror, landings.commits_of(sources, scene, port.pull)
+    before = mirror.resolve(f"{commits[0]}^")
+    if before == head:
+        return commits[-1]
+    for commit in _asked_with(sources, scene, port, reading):
+        left_out = engine.find_present(mirror, [commit], before)  # because staging had it
+        if left_out and not engine.find_present(mirror, [commit], head):
+            return None
+    trial = engine.attempt(
+        mirror, commits, head, adapt=False, insist=True,
+        committer=sources.committer, when=port.pull.merged_at,
+    )  # fmt: skip
+    return None if trial.outcome == "conflict" else trial.commit or head
+
+
+def _asked_with(sources: Sources, scene: Scene, port: Port, reading: Reading) -> set[str]:
     for fix in sources.pulls(port.subjects if port.by_bot else ()):
         if request := reading.ledgers[fix.number].requests.get(port.line.branch):
             with suppress(UnsureSelection):

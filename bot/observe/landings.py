@@ -6,6 +6,7 @@ from bot.case import Landing
 from bot.config.schema import Line
 from bot.errors import ServicingError
 from bot.git import engine, queries
+from bot.git.history import BranchIndex
 from bot.git.landed import UnsureSelection, landed_commits, squashed
 from bot.observe.sources import Sources
 from bot.pull import Pull
@@ -116,12 +117,19 @@ def landing(
                 at,
                 undone=bool(revert),
             )
-    if revert or not (line.staging and line.branch in scene.branches):
+    if not (line.staging and line.branch in scene.branches):
         return Landing(reverted_by=revert)
     shipping = scene.branches[line.branch]
-    if not engine.find_present(mirror, commits, shipping):
+    promoted = engine.find_present(mirror, commits, shipping)
+    if revert:
+        undone = engine.reverted_by(mirror, [*parts, *commits], shipping)
+        return Landing(reverted_by=revert, still_ships=bool(promoted) and not undone)
+    if not promoted:
         return Landing(staged=True)
-    return Landing(promoted_at=queries.merged_in_at(mirror, commits[-1], shipping))
+    # An exception that was picked arrives a month before the commit itself.
+    copies = [commits[-1], *BranchIndex(mirror, shipping, commits).picks_of(commits[-1])]
+    arrivals = (queries.merged_in_at(mirror, copy, shipping) for copy in copies)
+    return Landing(promoted_at=min(filter(None, arrivals), default=None))
 
 
 def line_state(scene: Scene, line: Line) -> object:

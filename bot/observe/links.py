@@ -68,10 +68,10 @@ def _by_commit(
 
 def _carried_along(sources: Sources, scene: Scene, pull: Pull, fix: int) -> tuple[int, ...]:
     """By its commits, because people rewrite a description, and a push can fail."""
-    picked = _picked(sources, scene, pull)
-    if len(picked) < 2:
+    picked, lead = _picked(sources, scene, pull), sources.tracked[fix].pull
+    if set(picked) <= {lead.merge_commit}:
         return ()
-    own = landings.best_guess(sources, scene, sources.tracked[fix].pull)
+    own = landings.best_guess(sources, scene, lead)
     return landings.fixes_within(sources, scene, [c for c in picked if c not in own])
 
 

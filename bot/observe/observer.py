@@ -110,6 +110,11 @@ class Observer:
             return False
         recent = self.scene.now - HISTORY if basis == state.basis else None
         self._working |= sources.store.wanting(state.info.id, "on-change", recent)
+        if moved := {
+            t for t, commit in state.shipped_in.items() if self.scene.tags.get(t) != commit
+        }:
+            rows = sources.store.backports()
+            self._working |= {b.number for of, b in rows if of == state.info.id and b.tag in moved}
         return True
 
     def _cuts(self, facts: Facts) -> None:

@@ -57,6 +57,8 @@ def _warnings(
             yield warning("muted", number=thread.pull.number)
     if not port:
         return
+    if port.landing.still_ships:
+        yield warning("still-ships")
     merged = backport.state == "merged"
     for fix in fixes:
         if fix.reverted_by and merged:

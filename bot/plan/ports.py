@@ -42,7 +42,8 @@ def plan_port(
     plan.moments += history.of_port(port, directives, verdict)
     plan.moments += details.verifications(reading, backport)
     plan.moments += history.of_deadlines(port, port.line.branch, placement)
-    unshipped = pull.state == "merged" and not port.landing.tag
+    # A promotion needs its exceptions, even after a tag.
+    unshipped = pull.state == "merged" and (not port.landing.tag or directives.pin is not None)
     # Nothing in this repository moves when a change elsewhere does, so those are polled.
     elsewhere = [*backport.companions, *filter(None, [backport.follow_up])]
     polled = is_open or (not port.finished and any(link.state == "open" for link in elsewhere))
@@ -96,8 +97,18 @@ def _withdrawal(voice: Voice, port: Port, verdict: Verdict | None, owner: str) -
 
 
 def _reverts(voice: Voice, port: Port, fixes: list[Fix], backport: Backport) -> Iterator[Action]:
+    commit, lively = port.landing.reverted_by, port.pull.updated_at >= voice.scene.quiet_before
+    if (
+        commit
+        and lively
+        and port.landing.still_ships
+        and (key := f"ships:{commit[:12]}") not in port.said
+    ):
+        yield voice.notice(
+            port.pull.number, [key], "still_ships.md", backport=backport, commit=commit
+        )
     live = backport.state in ("open", "ready", "merged")
-    for fix in fixes if live and port.pull.updated_at >= voice.scene.quiet_before else ():
+    for fix in fixes if live and lively else ():
         if fix.reverted_by and (key := f"reverted:{fix.reverted_by[:12]}") not in port.said:
             values = {"backport": backport, "fix": fix.pull.number, "commit": fix.reverted_by}
             yield voice.notice(port.pull.number, [key], "reverted.md", **values)

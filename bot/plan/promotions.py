@@ -7,9 +7,11 @@ from bot.actions import Action, EditPull, OpenPull, PushBranch
 from bot.config.schema import Line
 from bot.facts import Cut, Facts
 from bot.hashing import short_hash
-from bot.model import Promotion, Release
+from bot.model import Backport, Promotion, Release
 from bot.plan.result import Plan, Voice, signed
 from bot.rules import promotion
+
+_EMPTIED = markers.notice_marker(("promotion:emptied",))
 
 
 def plan_promotion(
@@ -18,10 +20,18 @@ def plan_promotion(
     scene = voice.scene
     branch = promotion.branch_for(line, release)
     last = next(iter(promotion.pulls_for(scene, line, release, facts.pulls)), None)
-    # A closed one was declined. After a merged one, only a new exception calls for another.
-    done = last and (last.state == "closed" or (last.state == "merged" and last.head == cut.head))
-    _tell_stranded(plan, voice, facts, line, release, cut)
-    if done or not cut.brings or not cut.only_bot:
+    # One that a person closed was declined. After a merged one, only new work calls for another.
+    declined = last and last.state == "closed" and _EMPTIED not in last.body
+    done = declined or (last and last.state == "merged" and last.head == cut.head)
+    stranded = _tell_stranded(plan, voice, facts, line, release, cut)
+    if done or not cut.only_bot:
+        return
+    purpose = f"promote {release.id}"
+    if not cut.brings:
+        if last and last.state == "open":
+            body = signed(voice.say("promotion_emptied.md", line=line, release=release), _EMPTIED)
+            closing = EditPull(last.number, {"state": "closed", "body": body})
+            plan.do(purpose, last.number, closing, branch=line.branch)
         return
     merges = {pull.number: pull.merge_commit for pull in facts.pulls}
     reverts = {n: p.landing.reverted_by for case, _ in facts.cases for n, p in case.ports.items()}
@@ -41,7 +51,7 @@ def plan_promotion(
             and reverts.get(b.number) not in cut.brings
         ],
         "missed": [b for b in on_line if release.id in b.missed and b.state != "dropped"],
-        "stranded": [b for b in on_line if b.number in cut.stranded],
+        "stranded": stranded,
     }
     text = voice.say("promotion_body.md", **values)
     # The marker changes only with the bot's own text, so people's edits last until then.
@@ -56,23 +66,30 @@ def plan_promotion(
     else:
         title = voice.say("promotion_title.txt", **values)
         actions.append(OpenPull(push, line.branch, title, signed(text, marker)))
-    plan.do(f"promote {release.id}", last.number if last else None, *actions, branch=line.branch)
+    plan.do(purpose, last.number if last else None, *actions, branch=line.branch)
 
 
 def _tell_stranded(
     plan: Plan, voice: Voice, facts: Facts, line: Line, release: Release, cut: Cut
-) -> None:
-    for case, _ in facts.cases:
-        for port in (port for number, port in case.ports.items() if number in cut.stranded):
-            for index, backport in enumerate(plan.backports):
-                if backport.pr != port.pull.number:
-                    continue
-                values = {"backport": backport, "line": line, "release": release}
-                warning = voice.say("warning.md", kind="stranded", **values)
-                plan.backports[index] = replace(backport, warnings=(*backport.warnings, warning))
-                if (key := f"stranded:{release.id}") not in port.said:
-                    notice = voice.notice(backport.number, [key], "stranded.md", **values)
-                    plan.do("stranded", backport.number, notice)
+) -> list[Backport]:
+    found, values = [], {"line": line, "release": release}
+    ports = (p for case, _ in facts.cases for n, p in case.ports.items() if n in cut.stranded)
+    for port in ports:
+        pull = port.pull
+        # Housekeeping has no row, and can have an exception all the same.
+        backport = Backport(
+            (), line.version, line.branch, pull.base, "merged", pull.title, pull.url,
+            pull.merged_by or pull.author, pull.created_at, pull.number,
+        )  # fmt: skip
+        for index, row in enumerate(plan.backports):
+            if row.pr == pull.number:
+                warning = voice.say("warning.md", kind="stranded", backport=row, **values)
+                backport = plan.backports[index] = replace(row, warnings=(*row.warnings, warning))
+        if (key := f"stranded:{release.id}") not in port.said:
+            notice = voice.notice(pull.number, [key], "stranded.md", backport=backport, **values)
+            plan.do("stranded", pull.number, notice)
+        found.append(backport)
+    return found
 
 
 def list_promotions(plan: Plan, facts: Facts) -> None:

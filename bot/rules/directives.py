@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from bot.case import Case, Fix, Port, Rights, Thread
+from bot.config.schema import Line
 from bot.config.values import read_month
 from bot.model import Release
 from bot.rules import calendar, paths
@@ -166,8 +167,13 @@ def _pin(scene: Scene, port: Port, order: Order) -> Pin:
     argument = order.command.argument.removeprefix("to ")
     coming = [release for release in known if order.at <= release.code_complete]
     if order.command.verb == "defer":
-        later = coming[1:]
-        chosen, reason = _named(later, argument) if argument else (next(iter(later), None), "")
+        if port.pull.merged_at and port.pull.merged_at <= order.at:
+            raise Refusal("already-merged", pr=port.pull.number)
+        # The order is read again on each pass, and must outlast an extra or a skipped release.
+        later, monthly = coming[1:], [release for release in coming if release.id == release.month]
+        chosen, reason = (
+            _named(later, argument, port.line) if argument else (next(iter(monthly[1:]), None), "")
+        )
         if not chosen:
             raise Refusal("unknown-release", choices=later[:4])
         return Pin(order, chosen, reason)
@@ -185,8 +191,13 @@ def _pin(scene: Scene, port: Port, order: Order) -> Pin:
     return Pin(order, chosen or min(options, key=lambda r: abs(r.code_complete - order.at)), reason)
 
 
-def _named(known: list[Release], argument: str) -> tuple[Release | None, str]:
-    """The release that an argument starts with, such as `2024-03` or `March 2024`, and the rest."""
+def _named(
+    known: list[Release], argument: str, line: Line | None = None
+) -> tuple[Release | None, str]:
+    """The release that an argument starts with, such as `2024-03` or `March 2024`, and the rest.
+
+    Given the line, a month that it skips stands for the next release.
+    """
     words = argument.split()
     for length in (1, 2):
         name = " ".join(words[:length]).strip("`,.:")
@@ -194,6 +205,8 @@ def _named(known: list[Release], argument: str) -> tuple[Release | None, str]:
             name = read_month(name)
         except ValueError:
             name = name.casefold()
-        if release := next((r for r in known if r.id.casefold() == name), None):
+        skipped = line and line.calendar and name in line.calendar.skip
+        fitting = (r for r in known if r.id.casefold() == name or (skipped and r.month > name))
+        if release := next(fitting, None):
             return release, " ".join(words[length:])
     return None, argument

@@ -10,6 +10,7 @@ from bot.errors import ServicingError
 
 # A staging branch can be deleted by accident, so its line is not given up at once, or in silence.
 GRACE = timedelta(days=14)
+_PRERELEASE = re.compile(r"(?<![a-z])(rc|pre|preview|alpha|beta|dev)(?![a-z])|\d[ab]\d+$", re.I)
 _STAGING = re.compile(r"release/(.*[^/.])-staging")
 
 
@@ -80,7 +81,7 @@ def request_label(line: Line, repo: Repo) -> str | None:
 
 
 def release_tags(line: Line, tags: dict[str, str]) -> dict[str, str]:
-    """By default 8.0 ships as v8.0.* or 8.0.*, and 9.0.1xx as v9.0.1??."""
+    """By default 8.0 ships as v8.0.* or 8.0.*, and 9.0.1xx as v9.0.1??; pre-releases aside."""
     stem = re.sub(r"\.x$", "", line.version)
     stem = stem.replace("x", "?") if stem.endswith("xx") else f"{stem}.*"
     patterns = (f"v{stem}", stem) if line.tags is None else line.tags
@@ -88,4 +89,5 @@ def release_tags(line: Line, tags: dict[str, str]) -> dict[str, str]:
         name: commit
         for name, commit in tags.items()
         if any(fnmatchcase(name, pattern) for pattern in patterns)
+        and not (line.tags is None and _PRERELEASE.search(name))
     }

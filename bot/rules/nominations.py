@@ -1,6 +1,7 @@
 """Which lines to suggest for a fix that nobody has asked for, and why."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from bot.case import Case, Fix, Nomination
 from bot.config.schema import Line, Watch
@@ -10,6 +11,8 @@ from bot.rules import sentences
 from bot.rules.lines import named, takes_every_fix
 from bot.rules.watch import Match
 from bot.scene import Scene
+
+RECENT = timedelta(days=14)
 
 
 def is_confidential(scene: Scene, pull: Pull) -> bool:
@@ -40,8 +43,10 @@ def nominate(
     for line in scene.lines if fix.blame else ():
         if fix.blame and line.branch not in unaffected:
             found[line.branch] = Nomination("culprit", fix.blame.culprit)
+    # A rebuild reads old fixes again, under rules that may be newer than they are.
+    recent = scene.now - (fix.pull.merged_at or scene.now) < RECENT
     for rule, match in sorted(matches, key=lambda pair: pair[0].action == "backport"):
-        automatic = rule.action == "backport"
+        automatic = rule.action == "backport" and recent
         for line in _lines_for(scene, rule):
             if line.branch not in unaffected and (automatic or line.branch not in found):
                 found[line.branch] = Nomination(match.kind, match.found, rule.name, automatic)

@@ -9,6 +9,7 @@ from bot.config.schema import Line
 from bot.markers import EARLIER_CHANGE, Ledger, Request
 from bot.pull import GHOST, Pull
 from bot.rules.commands import words_of
+from bot.rules.directives import Directives
 from bot.rules.lines import is_supported, named
 from bot.rules.orders import Order, Refusal, Reply, leading_lines, resolve, rights_for
 from bot.scene import Scene
@@ -115,10 +116,10 @@ def _cancel(
             # Removing the label takes back only what the label asked for, and closes nothing.
             if live or not (old and old.by_label):
                 continue
-        elif other and other.pull.state == "merged":
+        elif other and other.pull.state == "merged" and not own:
             refusals.append(Refusal("already-merged", pr=other.pull.number))
             continue
-        elif other:
+        elif other and other.pull.state == "open":
             refusals.append(Refusal("not-mine-to-close", pr=other.pull.number))
         requests[line.branch] = Request(
             order.key, order.by, order.at, cancelled=True, reason=reason[:200], replaces=replaced
@@ -147,9 +148,13 @@ def wants_a_port(scene: Scene, case: Case, fix: int, line: Line, request: Reques
     )
 
 
-def disowned(case: Case, ledgers: dict[int, Ledger]) -> set[tuple[int, int]]:
-    """Each fix and merged PR that a later request has set apart."""
-    return {
+def disowned(
+    case: Case, ledgers: dict[int, Ledger], directives: dict[int, Directives]
+) -> set[tuple[int, int]]:
+    """A fix and a merged PR that a later request set apart, or a rejected PR that carries it."""
+    rejected = (p for n, p in case.ports.items() if p.inspection and directives[n].verb == "reject")
+    carried = {(fix, p.pull.number) for p in rejected for fix in p.sources if fix not in p.subjects}
+    return carried | {
         (fix, number)
         for fix in case.fixes
         for request in ledgers[fix].requests.values()

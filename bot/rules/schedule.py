@@ -57,7 +57,8 @@ def _as_it_turned_out(
     if landing.tagged_at:
         tagged = next((r for r in known if not r.is_out(landing.tagged_at - TAG_SLIP)), planned)
         early = line.staging and tagged.code_complete < landing.tagged_at < planned.code_complete
-        return tagged if early else max(planned, tagged, key=lambda r: r.release_date)
+        overtakes = planned.code_complete < tagged.code_complete < landing.tagged_at
+        return tagged if early or overtakes else max(planned, tagged, key=lambda r: r.release_date)
     arrives = scene.now if landing.staged else landing.promoted_at
     if arrives and planned.is_out(arrives):
         return next((r for r in known if not r.is_out(arrives)), None)
