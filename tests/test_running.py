@@ -220,3 +220,14 @@ def test_reads_that_lag_behind_a_write_repeat_no_comment(world, monkeypatch):
         world.run(failing=True)
     world.run()
     assert len(world.said(fix)) == 2
+
+
+def test_a_pr_whose_fix_could_not_be_looked_up_waits_for_the_next_pass(world):
+    fix = world.fix()
+    commit = world.pull(fix)["merge_commit_sha"]
+    pr = world.propose(STAGING_8, body=f"(cherry picked from commit {commit})")
+    world.fault("GET", "commits/*/pulls", "forbidden")
+    assert world.run(failing=True)[0].number == pr
+    assert (world.said(pr), world.status()) == ([], [])
+    world.run()
+    assert world.row(pr)["sources"] == [fix]

@@ -39,9 +39,10 @@ def cut(
         commits = {p.pull.number: landings.commits_of(sources, scene, p.pull) for p, _ in late}
         unfit = set()
         for port, reading in late:
-            extended = _extended(sources, scene, head, port, reading)
-            head = extended or head
-            unfit |= set() if extended else {port.pull.number}
+            if extended := _extended(sources, scene, head, port, reading):
+                head = extended
+            else:
+                unfit.add(port.pull.number)
         only_bot = (
             not pushed
             or mirror.is_ancestor(pushed, shipping)

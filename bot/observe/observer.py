@@ -41,13 +41,14 @@ class Observer:
         self._working |= changed
         self._catch_up(changed, refs_moved=bool(changed) or not first)
         facts = Facts(self.scene)
-        self._link(facts)
+        unlinked = self._link(facts)
         awake = self._wake()
         for group in links.groups(sources, self._working):
             self._working.update(group)
-            with contained(facts.failures, group[0]):
-                facts.cases.append(observe_case(sources, self.scene, group))
-                continue
+            if unlinked.isdisjoint(group):
+                with contained(facts.failures, group[0]):
+                    facts.cases.append(observe_case(sources, self.scene, group))
+                    continue
             facts.unknown += [sources.tracked[number].pull for number in group]
         if awake:
             self._cuts(facts)
@@ -88,13 +89,17 @@ class Observer:
         with suppress(ServicingError):
             sources.mirror.fetch(filter(None, wanted))
 
-    def _link(self, facts: Facts) -> None:
+    def _link(self, facts: Facts) -> set[int]:
+        """Gives the PRs that it failed on, which must not pass for carrying no fix."""
         sources, scene = self.sources, self.scene
         sources.recall(self._working)
+        unlinked = set(self._working)
         for number in sorted(self._working):
             tracked = sources.tracked[number]
             with contained(facts.failures, number):
                 tracked.sources = links.fixes_of(sources, scene, tracked.pull)
+                unlinked.remove(number)
+        return unlinked
 
     def _wake(self) -> bool:
         """Merged backports sleep through idle passes, so that history costs those nothing."""
