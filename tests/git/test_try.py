@@ -83,3 +83,16 @@ def test_every_caution_has_its_sentence():
     for kind in kinds.split():
         sentence = Wording().render("caution.txt", caution=Caution(kind, ("x",)))
         assert re.fullmatch(r"(?!Check this result).+\.", sentence)
+
+
+def test_a_branch_that_only_the_remote_has_is_pointed_out(project):
+    project.git("update-ref", "refs/remotes/origin/release-8", "main")
+    with pytest.raises(ServicingError, match="did you mean origin/release-8"):
+        run("main", "--onto", "release-8", "--git-dir", str(project.path))
+
+
+def test_the_version_needs_no_command():
+    done = subprocess.run(
+        [sys.executable, "-m", "bot", "--version"], capture_output=True, check=True
+    )
+    assert re.fullmatch(rb"servicing-bot \d+\.\d+\.\d+\n", done.stdout)
