@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so `try` starts quickly."""
 
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -48,6 +47,8 @@ app.command()(sandbox.sandbox)
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         typer.echo(f"servicing-bot {version('servicing-bot')}")
         raise typer.Exit
 
