@@ -6,13 +6,13 @@ from dataclasses import replace
 import graphql
 import pytest
 
-from bot.errors import RateLimited
+from bot.base.errors import RateLimited
 from bot.github.account import Account
 from bot.github.client import Client
 from bot.github.neighbours import Neighbours
 from bot.github.pulls import BATCH, UNREADABLE, document
 from bot.github.transport import GitHubError, Response, Transport
-from bot.runner import Runner
+from bot.loop.runner import Runner
 from tests.world import REPO, STAGING_8, as_app
 
 TIMED_OUT = {"message": "Something went wrong while executing your query."}

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from bot.config import calendar, schema
 from bot.config.load import ConfigError, load
-from bot.wording import BUILT_IN
+from bot.wording.templates import BUILT_IN
 
 ROOT = Path(__file__).parent.parent
 REPO = '[[repos]]\nname = "acme/runtime"\n'

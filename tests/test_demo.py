@@ -6,7 +6,7 @@ from bot.cli.demo import played
 from bot.report.board import load_board
 from bot.report.notes import render_notes
 from bot.store.store import Store
-from bot.wording import Wording
+from bot.wording.templates import Wording
 
 
 def test_the_demo_month(tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-import bot.reconcile
+import bot.loop.reconcile
 from tests.test_deadlines import at
 from tests.test_opening import changed
 from tests.world import STAGING_8, STAGING_9, as_app, text
@@ -246,14 +246,14 @@ def test_a_muted_pr_does_not_reassign(fresh):
 
 def during(monkeypatch, purpose, act):
     """Somebody acts between the bot's look and its write."""
-    real, pending = bot.reconcile.perform, [act]
+    real, pending = bot.loop.reconcile.perform, [act]
 
     def perform(sources, task):
         if task.purpose == purpose and pending:
             pending.pop()()
         real(sources, task)
 
-    monkeypatch.setattr(bot.reconcile, "perform", perform)
+    monkeypatch.setattr(bot.loop.reconcile, "perform", perform)
 
 
 def test_a_correction_made_while_the_pr_opens_is_carried_out(world, monkeypatch):

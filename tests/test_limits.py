@@ -10,9 +10,10 @@ from itertools import repeat
 import pytest
 import requests
 
-from bot import own_wording
-from bot.errors import ServicingError
-from bot.rules import paths, patterns
+from bot.base import patterns
+from bot.base.errors import ServicingError
+from bot.rules import paths
+from bot.wording import own
 from tests.world import STAGING_8
 
 MEGABYTE = 2**20
@@ -108,9 +109,9 @@ def test_a_repositorys_own_files(world):
 
 
 def test_templates_that_are_each_quick_enough_cannot_add_up(monkeypatch):
-    monkeypatch.setattr(own_wording, "MAX_TOGETHER", 2)
+    monkeypatch.setattr(own, "MAX_TOGETHER", 2)
     slow = "{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}own"
-    with own_wording.OwnWording(None, {"damaged.md": slow}) as wording:
+    with own.OwnWording(None, {"damaged.md": slow}) as wording:
         texts = [wording.render("damaged.md", editor="dev") for _ in range(1000)]
     assert (texts[0], texts[-1] == "own") == ("own", False)
     assert "2 for a pass" in wording.failure

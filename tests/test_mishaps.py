@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bot.observe import attempts
+from bot.loop.observe import attempts
 from tests.world import REPO, STAGING_8, STAGING_9, as_app, cli, text
 
 FIXED = {"src/pdb.cs": text("pdb", {5: "fixed"})}

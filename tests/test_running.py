@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot.github.client import Client
-from bot.runner import Runner
+from bot.loop.runner import Runner
 from tests.world import STAGING_8, STAGING_9, as_app, cli
 
 

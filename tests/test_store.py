@@ -9,11 +9,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
+from bot.base.containment import Failure
+from bot.base.errors import ServicingError
 from bot.config.schema import Config
-from bot.errors import ServicingError
-from bot.memory import RepoState
-from bot.model import Failure, Moment
-from bot.pull import RepoInfo
+from bot.model.backport import Moment
+from bot.model.pull import RepoInfo
+from bot.store.memory import RepoState
 from bot.store.store import Store
 from tests.postgres.server import database, postgres  # noqa: F401
 

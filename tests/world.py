@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bot.config.load import load
+from bot.loop.runner import Runner
 from bot.report.board import load_board
-from bot.runner import Runner
 from bot.sandbox.people import Person
 from bot.sandbox.server import Sandbox
 from bot.store.store import Store

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from apprise import Apprise
 
 from bot.adopt.findings import Finding, fault, ok, unchecked, warning
-from bot.clock import Clock
+from bot.base.clock import Clock
 from bot.config.reporting import Destination
 from bot.config.schema import Config
-from bot.pull import same_name
+from bot.model.pull import same_name
 
 # Importing `chat` also keeps Apprise from logging the URL, which is a secret.
 from bot.report.destinations import chat, issue, mail  # noqa: F401

@@ -10,15 +10,15 @@ from bot.adopt.destinations import check_destination
 from bot.adopt.findings import Finding, contained, fault, ok, unchecked, warning
 from bot.adopt.permissions import ACTIONS_LOGIN
 from bot.adopt.repository import check_repo
-from bot.clock import Clock
+from bot.base.clock import Clock
+from bot.base.errors import Explained
 from bot.config.schema import Config
-from bot.errors import Explained
 from bot.git.process import environment, git
 from bot.github.probe import ProbingAccount
 from bot.github.transport import GitHubError
-from bot.pull import same_name
+from bot.model.pull import same_name
+from bot.serve.web.guard import Guard
 from bot.store.store import Store
-from bot.web.guard import Guard
 
 OLDEST_GIT = (2, 38)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from bot.errors import Explained
+from bot.base.errors import Explained
 
 Level = Literal["ok", "unchecked", "warning", "fault"]
 

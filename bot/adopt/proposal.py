@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from bot.adopt.arcade import Caller, find_caller, sections_in
 from bot.audit.branches import Branch, discovered
 from bot.audit.names import release_name
+from bot.base.errors import ServicingError
 from bot.config.schema import GitHub, Line, Policy
-from bot.errors import ServicingError
 from bot.github.probe import Probe
-from bot.wording import Wording
+from bot.wording.templates import Wording
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from bot.config.schema import Config, Line, Repo
 from bot.git.mirror import Mirror
 from bot.git.process import GitError
 from bot.github.probe import Probe, ProbingAccount
-from bot.memory import OwnSettings, RepoState
-from bot.observe.own_settings import TEMPLATES, read_own
-from bot.pull import same_name
+from bot.loop.observe.own_settings import TEMPLATES, read_own
+from bot.model.pull import same_name
 from bot.rules import calendar
 from bot.rules.lines import is_supported, lines_of, request_label
+from bot.store.memory import OwnSettings, RepoState
 
 
 def check_repo(

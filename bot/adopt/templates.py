@@ -9,14 +9,14 @@ from jinja2 import TemplateSyntaxError
 
 from bot.adopt.arcade import sections_in
 from bot.adopt.findings import Finding, fault, ok, warning
-from bot.change import Trial
+from bot.base.errors import ServicingError
 from bot.config.schema import Config, Line, Repo
-from bot.errors import ServicingError
-from bot.own_wording import OwnWording
-from bot.pull import Pull, RepoInfo
+from bot.model.change import Trial
+from bot.model.pull import Pull, RepoInfo
 from bot.report.wording import ReportWording
 from bot.rules import placeholders
-from bot.wording import BUILT_IN, Wording
+from bot.wording.own import OwnWording
+from bot.wording.templates import BUILT_IN, Wording
 
 
 class _Compiler(ReportWording):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from bot.audit.branches import Branch
 from bot.audit.names import release_name
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from bot.git.queries import committed_at
 from bot.git.repository import Repository
 

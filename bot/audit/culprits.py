@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.audit.clone import remote_names
 from bot.audit.mainline import MAX_PARTS, Arrival, read
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from bot.git.repository import Repository, full_sha
 from bot.rules.mentions import culprits
 

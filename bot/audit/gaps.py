@@ -6,10 +6,10 @@ from datetime import datetime
 from bot.audit.culprits import Culprit, blamed
 from bot.audit.mainline import Arrival, arrivals
 from bot.audit.survey import Standing, Survey
-from bot.change import Evidence
 from bot.config.schema import Line
 from bot.git.repository import Repository
-from bot.model import Gap
+from bot.model.backport import Gap
+from bot.model.change import Evidence
 from bot.rules.lines import takes_every_fix
 
 

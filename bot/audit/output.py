@@ -10,7 +10,7 @@ from rich.progress import track
 
 from bot.audit.report import Progress, Report, Row
 from bot.audit.survey import Standing
-from bot.wording import Wording
+from bot.wording.templates import Wording
 
 T = TypeVar("T")
 

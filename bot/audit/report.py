@@ -15,7 +15,7 @@ from bot.audit.survey import Standing
 from bot.git.objects import shown
 from bot.git.patch import line_sets
 from bot.git.repository import Repository
-from bot.model import Gap
+from bot.model.backport import Gap
 from bot.rules.lines import named
 from bot.rules.watch import Match, match
 

@@ -10,8 +10,8 @@ from bot.audit import branches
 from bot.audit.branches import Branch, Choice
 from bot.audit.clone import Clone, branch_at, mainline_of, read_clone, remote_names
 from bot.audit.since import read_since
+from bot.base.errors import ServicingError
 from bot.config.schema import Config, Line, Policy, Repo, Watch
-from bot.errors import ServicingError
 from bot.git.process import GitError
 from bot.git.repository import Repository
 from bot.rules.lines import named

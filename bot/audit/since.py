@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, time
 from dateutil.relativedelta import relativedelta
 from pydantic import TypeAdapter
 
+from bot.base.errors import ServicingError
 from bot.config.values import DayOrInstant, read_month
-from bot.errors import ServicingError
 
 _SPAN = re.compile(
     r"(?:(?:last|past)\s+)?(?P<count>\d{1,6}|an?\b|one\b)?[\s.]*"

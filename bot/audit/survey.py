@@ -7,15 +7,15 @@ from functools import cache, cached_property
 from typing import Literal
 
 from bot.audit.mainline import Arrival
-from bot.change import Evidence, Outcome
+from bot.git.changeset import each_of
 from bot.git.engine import find_present
-from bot.git.fix import each_of
 from bot.git.history import BranchIndex
 from bot.git.objects import shown
 from bot.git.picking import pick
 from bot.git.presence import MAX_CLAIMS
 from bot.git.process import GitError
 from bot.git.repository import Repository
+from bot.model.change import Evidence, Outcome
 
 TELLING_TITLE = 4  # words; a shorter title, like "Fix a typo", is too often a coincidence
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bot.base.errors import Explained
 from bot.cli import (
     audit,
     calendar,
@@ -21,7 +22,6 @@ from bot.cli import (
     where,
     worker,
 )
-from bot.errors import Explained
 
 app = typer.Typer(
     help="Backports fixes to every supported release and follows them until they ship.",

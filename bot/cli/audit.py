@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from bot.base.clock import system_clock
 from bot.cli.options import DEFAULT_CONFIG, AsJson
-from bot.clock import system_clock
 
 TABLE_ROWS = 20
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from bot.base.clock import system_clock
+from bot.base.errors import ServicingError
 from bot.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile
-from bot.clock import system_clock
-from bot.errors import ServicingError
 
 
 def calendar(
@@ -23,9 +23,10 @@ def calendar(
 ) -> None:
     """List code complete and release dates."""
     from bot.config.load import load
+    from bot.config.releases import releases
     from bot.config.values import read_month
-    from bot.rules.calendar import chosen, releases
-    from bot.wording import Wording
+    from bot.rules.calendar import chosen
+    from bot.wording.templates import Wording
 
     settings, now = load(config), system_clock()
     try:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.clock import system_clock
-from bot.errors import ServicingError
+from bot.base.clock import system_clock
+from bot.base.errors import ServicingError
 
 if TYPE_CHECKING:
     from bot.config.schema import Config
@@ -24,8 +24,8 @@ def demo(
     port: Annotated[int, typer.Option(min=0, max=65535, help="By default, a free one.")] = 0,
 ) -> None:
     """Play a servicing month against a local GitHub, print the digest and serve the page."""
-    from bot import service
     from bot.report.digest import digest_text
+    from bot.serve import service
     from bot.store.store import Store
 
     with (
@@ -45,7 +45,7 @@ def played(
 ) -> Iterator[tuple["Stage", "Config"]]:
     """The sandbox as the story leaves it, still running."""
     from bot.config.load import load
-    from bot.runner import Runner
+    from bot.loop.runner import Runner
     from bot.sandbox.stage import Stage
     from bot.sandbox.story import play
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.base.clock import system_clock
+from bot.base.errors import ServicingError
 from bot.cli.options import DEFAULT_CONFIG, ConfigFile
-from bot.clock import system_clock
-from bot.errors import ServicingError
 
 if TYPE_CHECKING:
     from bot.config.schema import Config
@@ -44,7 +44,7 @@ def digest(
 def deliver(store: "Store", config: "Config", when: "When") -> bool:
     """Says how each destination fared, and whether all went well."""
     from bot.report.delivery import Courier
-    from bot.wording import Wording
+    from bot.wording.templates import Wording
 
     deliveries = Courier(store, config, os.environ, system_clock).deliver(when)
     for delivery in deliveries:

@@ -5,8 +5,8 @@ from collections import Counter
 
 import typer
 
+from bot.base.clock import system_clock
 from bot.cli.options import DEFAULT_CONFIG, ConfigFile
-from bot.clock import system_clock
 
 
 def doctor(config: ConfigFile = DEFAULT_CONFIG) -> None:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from bot.base.clock import system_clock
+from bot.base.errors import ServicingError
 from bot.cli.options import DEFAULT_CONFIG, ConfigFile
-from bot.clock import system_clock
-from bot.errors import ServicingError
 
 
 def init(

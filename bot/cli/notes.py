@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from bot.base.clock import system_clock
 from bot.cli.options import DEFAULT_CONFIG, ConfigFile
-from bot.clock import system_clock
 
 
 def notes(
@@ -22,7 +22,7 @@ def notes(
     from bot.report.filters import find_release, scoped, versions
     from bot.report.notes import render_notes
     from bot.store.store import Store
-    from bot.wording import Wording
+    from bot.wording.templates import Wording
 
     settings = load(config, needs_repos=True)
     with Store(settings) as store:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from bot.base.errors import ServicingError
 from bot.cli.digest import deliver
 from bot.cli.options import DEFAULT_CONFIG, ConfigFile
-from bot.errors import ServicingError
 
 
 def run(
@@ -17,7 +17,7 @@ def run(
 ) -> None:
     """Do everything that is due, for cron or Actions."""
     from bot.config.load import load
-    from bot.runner import Runner
+    from bot.loop.runner import Runner
 
     if not (once or dry_run):
         raise ServicingError("give --once for one pass, or use `serve` to keep running")

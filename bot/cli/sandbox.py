@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 
 
 def sandbox(

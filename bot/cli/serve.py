@@ -15,8 +15,9 @@ def serve(
     ] = None,
 ) -> None:
     """Keep running: poll GitHub, send the digest and serve the status page."""
-    from bot import logs, service
+    from bot.base import logs
     from bot.config.load import load
+    from bot.serve import service
 
     logs.configure()
     service.serve(load(config, needs_repos=True), os.environ, port)

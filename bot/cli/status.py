@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from bot.base.clock import system_clock
 from bot.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile
-from bot.clock import system_clock
 
 
 def status(
@@ -34,7 +34,7 @@ def status(
     if public or (html and settings.serve.public):
         board = privacy.public(board)
     if html:
-        from bot.web.pages import write_overview
+        from bot.serve.web.pages import write_overview
 
         write_overview(ReportWording(settings), board, html)
         secret = any(not repo.info or repo.info.private for repo in board.repos)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 
 if TYPE_CHECKING:
-    from bot.change import Trial
-    from bot.wording import Wording
+    from bot.model.change import Trial
+    from bot.wording.templates import Wording
 
 
 def try_(
@@ -38,7 +38,7 @@ def try_(
     """Try a backport locally. Needs no configuration and moves no ref."""
     from bot.git.engine import attempt
     from bot.git.repository import Repository
-    from bot.wording import Wording
+    from bot.wording.templates import Wording
 
     if (commit or onto) if stdin else not (commit and onto):
         raise ServicingError("give either COMMIT --onto REV, or --stdin")

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from bot.base.errors import ServicingError
 from bot.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile
-from bot.errors import ServicingError
 
 
 def where(
@@ -17,7 +17,7 @@ def where(
 ) -> None:
     """Say which branches and releases hold a fix."""
     from bot.config.load import load
-    from bot.runner import Runner
+    from bot.loop.runner import Runner
 
     query = " ".join(fix)
     with Runner(load(config, needs_repos=True), os.environ) as runner:

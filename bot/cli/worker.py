@@ -2,13 +2,13 @@
 
 import os
 
+from bot.base.errors import ServicingError
 from bot.cli.options import DEFAULT_CONFIG, ConfigFile
-from bot.errors import ServicingError
 
 
 def worker(config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Keep running: take the jobs that `serve` queues in PostgreSQL."""
-    from bot import logs
+    from bot.base import logs
     from bot.config.load import load
 
     settings = load(config, needs_repos=True)
@@ -17,7 +17,7 @@ def worker(config: ConfigFile = DEFAULT_CONFIG) -> None:
             f"{config}: queue: workers need `queue = true` and a PostgreSQL `database`; "
             "without them, `serve` does the work itself"
         )
-    from bot.queue.worker import work
+    from bot.serve.queue.worker import work
 
     logs.configure()
     work(settings, os.environ)

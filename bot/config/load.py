@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from bot.base.errors import ServicingError
 from bot.config import advice
 from bot.config.calendar import Calendar
+from bot.config.releases import impossibility
 from bot.config.schema import Config, Line, OwnFile, Policy, Repo
 from bot.config.values import Table
-from bot.errors import ServicingError
-from bot.rules.calendar import impossibility
 
 MAX_LENGTH = 1_000_000
 MAX_DATES = 2000  # in one repository's calendars

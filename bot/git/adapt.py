@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from bot.git.changeset import Changeset
 from bot.git.fitting import fit
-from bot.git.fix import Fix
 from bot.git.merge import Conflict, Merge
 from bot.git.objects import Entry
 from bot.git.patch import edits_between, split_lines
@@ -23,7 +23,7 @@ class Adaptation:
     moved: list[bytes] = field(default_factory=list)
 
 
-def adapted(repo: Repository, fix: Fix, merge: Merge, onto: str) -> Adaptation | None:
+def adapted(repo: Repository, fix: Changeset, merge: Merge, onto: str) -> Adaptation | None:
     """None unless every conflict can be settled. `onto` is the target branch's commit."""
     unsettled = {conflict.path for conflict in merge.conflicts}
     if not 0 < len(unsettled) <= MAX_FILES or any(

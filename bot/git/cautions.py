@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from bot.change import Caution
+from bot.git.changeset import Changeset
 from bot.git.fitting import unknown_names
-from bot.git.fix import Fix
 from bot.git.history import BranchIndex
 from bot.git.merge import replay
 from bot.git.objects import shown
@@ -12,6 +11,7 @@ from bot.git.patch import MARKER
 from bot.git.picking import Run, Step
 from bot.git.presence import claims
 from bot.git.repository import Repository
+from bot.model.change import Caution
 
 
 def about_result(repo: Repository, run: Run) -> list[Caution]:
@@ -20,7 +20,9 @@ def about_result(repo: Repository, run: Run) -> list[Caution]:
     return _grouped(found)
 
 
-def about_history(repo: Repository, index: BranchIndex, fixes: Iterable[Fix]) -> list[Caution]:
+def about_history(
+    repo: Repository, index: BranchIndex, fixes: Iterable[Changeset]
+) -> list[Caution]:
     """Traces of a fix on the target that did not amount to its being there."""
     found = []
     for fix in fixes:

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from typing import Literal
 
-from bot.change import Diff, Difference, Span
 from bot.git.merge import replay
 from bot.git.objects import Change, shown
 from bot.git.patch import MARKER, changed_lines, patch_between
 from bot.git.process import GitError
 from bot.git.repository import Repository
+from bot.model.change import Diff, Difference, Span
 
 MAX_LISTED = 20  # lines a side, for each file
 MAX_WIDTH = 200

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from bot.change import Caution, Evidence, Place, Trial
 from bot.git.cautions import about_history, about_result
-from bot.git.fix import each_of, whole_of
+from bot.git.changeset import each_of, whole_of
 from bot.git.history import BranchIndex
 from bot.git.messages import with_trailers
 from bot.git.objects import format_commit, shown
@@ -13,6 +12,7 @@ from bot.git.picking import Run, final_places, pick
 from bot.git.prerequisites import prerequisites
 from bot.git.presence import presence
 from bot.git.repository import Identity, Repository, full_sha
+from bot.model.change import Caution, Evidence, Place, Trial
 
 DEFAULT_COMMITTER = Identity("servicing-bot", "servicing-bot@localhost")
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from bot.git.adapt import Adaptation, adapted
-from bot.git.fix import Fix
+from bot.git.changeset import Changeset
 from bot.git.merge import Merge, replay
 from bot.git.patch import edits_between, shifted
 from bot.git.repository import Repository
@@ -12,7 +12,7 @@ from bot.git.repository import Repository
 
 @dataclass(frozen=True)
 class Step:
-    fix: Fix
+    fix: Changeset
     onto: str  # trees
     tree: str
     merge: Merge
@@ -22,8 +22,8 @@ class Step:
 @dataclass
 class Run:
     steps: list[Step] = field(default_factory=list)
-    skipped: list[Fix] = field(default_factory=list)  # they left nothing to commit
-    stuck: tuple[Fix, Merge] | None = None
+    skipped: list[Changeset] = field(default_factory=list)  # they left nothing to commit
+    stuck: tuple[Changeset, Merge] | None = None
 
     @property
     def skipped_commits(self) -> tuple[str, ...]:
@@ -32,9 +32,9 @@ class Run:
 
 def pick(
     repo: Repository,
-    fixes: Sequence[Fix],
+    fixes: Sequence[Changeset],
     onto: str,
-    present: Collection[Fix] = (),
+    present: Collection[Changeset] = (),
     adapt: bool = False,
 ) -> Run:
     shop = repo.workshop

@@ -6,8 +6,7 @@ from contextlib import suppress
 from functools import cache, lru_cache, partial
 from itertools import islice
 
-from bot.change import Prerequisite
-from bot.git.fix import Fix, each_of
+from bot.git.changeset import Changeset, each_of
 from bot.git.history import BranchIndex
 from bot.git.merge import Merge
 from bot.git.objects import Change, Entry
@@ -16,6 +15,7 @@ from bot.git.picking import pick
 from bot.git.presence import hearsay, proof
 from bot.git.process import GitError
 from bot.git.repository import Repository
+from bot.model.change import Prerequisite
 
 MAX_CHAIN = 3
 MAX_TRIALS = 12  # chains tried for one conflict
@@ -26,7 +26,7 @@ MAX_FILES = 300  # a commit that touches more is no prerequisite to offer
 
 
 def prerequisites(
-    repo: Repository, index: BranchIndex, fixes: Sequence[Fix], present: Collection[Fix]
+    repo: Repository, index: BranchIndex, fixes: Sequence[Changeset], present: Collection[Changeset]
 ) -> tuple[Prerequisite, ...]:
     """The shortest chain found, oldest first. Only a chain that was tried is ever returned."""
     onto = index.tip
@@ -57,7 +57,7 @@ def prerequisites(
     return ()
 
 
-def _conflicting_change(repo: Repository, fix: Fix, merge: Merge) -> Change | None:
+def _conflicting_change(repo: Repository, fix: Changeset, merge: Merge) -> Change | None:
     """One of the fix's files that conflicts. Any will do, since a chain has to settle them all."""
     named = {path for notice in merge.notices for path in notice.paths}
     bases = {conflict.base for conflict in merge.conflicts if conflict.base}

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from bot.change import Evidence
-from bot.git.fix import Fix
+from bot.git.changeset import Changeset
 from bot.git.history import BranchIndex
 from bot.git.merge import replay
 from bot.git.objects import Change
 from bot.git.patch import line_sets
 from bot.git.repository import Repository
+from bot.model.change import Evidence
 
 RESEMBLANCE = 0.25  # the share of a fix's lines that makes a namesake its backport
 MAX_CLAIMS = 20
@@ -19,8 +19,8 @@ MAX_WIDTH = 500
 
 
 def presence(
-    repo: Repository, index: BranchIndex, fixes: Sequence[Fix], whole: Fix | None
-) -> tuple[Evidence | None, list[Fix]]:
+    repo: Repository, index: BranchIndex, fixes: Sequence[Changeset], whole: Changeset | None
+) -> tuple[Evidence | None, list[Changeset]]:
     """The weakest evidence, if there is some for every fix; and the fixes that are surely there."""
     found = {fix: _evidence(repo, index, fix) for fix in fixes}
     sure = [fix for fix, evidence in found.items() if evidence and evidence.conclusive]
@@ -33,7 +33,7 @@ def presence(
     return None, sure
 
 
-def proof(repo: Repository, index: BranchIndex, fix: Fix) -> Evidence | None:
+def proof(repo: Repository, index: BranchIndex, fix: Changeset) -> Evidence | None:
     """The fix's commits, or picks that name them, are on the branch and still stand."""
     found = None
     for commit in fix.commits:
@@ -43,7 +43,9 @@ def proof(repo: Repository, index: BranchIndex, fix: Fix) -> Evidence | None:
     return found
 
 
-def hearsay(repo: Repository, index: BranchIndex, fix: Fix, conflicts: bool) -> Evidence | None:
+def hearsay(
+    repo: Repository, index: BranchIndex, fix: Changeset, conflicts: bool
+) -> Evidence | None:
     """A commit that names the fix's PR or bears its title, and that the content bears out."""
     changes = repo.workshop.changes(fix.before, fix.after)
     for kind, commit in claims(repo, index, fix):
@@ -58,7 +60,7 @@ def hearsay(repo: Repository, index: BranchIndex, fix: Fix, conflicts: bool) -> 
 
 
 def claims(
-    repo: Repository, index: BranchIndex, fix: Fix
+    repo: Repository, index: BranchIndex, fix: Changeset
 ) -> Iterator[tuple[Literal["reference", "title"], str]]:
     """Commits whose message alone suggests that they carry the fix."""
     found: dict[str, Literal["reference", "title"]] = {}
@@ -74,7 +76,7 @@ def claims(
             yield kind, commit
 
 
-def _evidence(repo: Repository, index: BranchIndex, fix: Fix) -> Evidence | None:
+def _evidence(repo: Repository, index: BranchIndex, fix: Changeset) -> Evidence | None:
     if found := proof(repo, index, fix):
         return found
     tree = repo.tree_of(index.tip)
@@ -84,14 +86,16 @@ def _evidence(repo: Repository, index: BranchIndex, fix: Fix) -> Evidence | None
     return hearsay(repo, index, fix, conflicts=not merge.clean)
 
 
-def _copy_of(repo: Repository, index: BranchIndex, commit: str, fix: Fix) -> Evidence | None:
+def _copy_of(repo: Repository, index: BranchIndex, commit: str, fix: Changeset) -> Evidence | None:
     if index.contains(commit) and _stands(repo, index, commit, fix):
         return Evidence("ancestry", commit)
     standing = (pick for pick in index.picks_of(commit) if _stands(repo, index, pick, fix))
     return next((Evidence("trailer", pick) for pick in standing), None)
 
 
-def _copy_of_merged(repo: Repository, index: BranchIndex, merge: str, fix: Fix) -> Evidence | None:
+def _copy_of_merged(
+    repo: Repository, index: BranchIndex, merge: str, fix: Changeset
+) -> Evidence | None:
     """A merged PR is often backported commit by commit."""
     parents = repo.workshop.commit(merge).parents
     if len(parents) != 2 or not index.picks_of(parents[1]):
@@ -101,7 +105,7 @@ def _copy_of_merged(repo: Repository, index: BranchIndex, merge: str, fix: Fix) 
     return copies[0] if copies and all(copies) else None
 
 
-def _stands(repo: Repository, index: BranchIndex, commit: str, fix: Fix) -> bool:
+def _stands(repo: Repository, index: BranchIndex, commit: str, fix: Changeset) -> bool:
     """Neither a revert says that the commit was undone, nor does the content show it."""
     if index.revert_of(commit, fix.prs):
         return False

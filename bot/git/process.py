@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 
 TIMEOUT = 1800  # seconds; the first fetch of a large repository is the slowest command
 # These say how to reach a server or where git and its settings are.

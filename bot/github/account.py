@@ -8,9 +8,9 @@ from pathlib import Path
 from github import Auth
 from jwt import PyJWTError
 
-from bot.clock import Clock
+from bot.base.clock import Clock
+from bot.base.errors import ServicingError
 from bot.config.schema import GitHub, Repo
-from bot.errors import ServicingError
 from bot.github.transport import Credential, GitHubError, Transport
 
 # PyGithub renews in a token's last 20 seconds, which a first fetch can outlast.

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from bot.github.pulls import read_pulls
 from bot.github.transport import GitHubError, Transport
-from bot.pull import GHOST, Check, Cursor, Listed, Pull, Push, RepoInfo
+from bot.model.pull import GHOST, Check, Cursor, Listed, Pull, Push, RepoInfo
 
 # Timestamps have whole seconds, and an item can appear in a list a little after its own.
 OVERLAP = timedelta(seconds=60)

@@ -4,8 +4,7 @@ from typing import Literal
 
 from bot.github.account import Account
 from bot.github.transport import GitHubError, Transport
-from bot.memory import Seen
-from bot.model import Link
+from bot.model.backport import Link, Seen
 
 
 class Neighbours:

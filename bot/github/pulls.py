@@ -6,7 +6,7 @@ from heapq import merge
 from typing import Any
 
 from bot.github.transport import GitHubError, Transport
-from bot.pull import GHOST, Check, Event, EventKind, Issue, Pull
+from bot.model.pull import GHOST, Check, Event, EventKind, Issue, Pull
 
 # GitHub rounds a query's cost, so this many take one point, which is what Allowance counts.
 BATCH = 11

@@ -14,9 +14,9 @@ from typing import Any
 import requests
 from github import Auth, Github
 
-from bot.clock import Clock
+from bot.base.clock import Clock
+from bot.base.errors import RateLimited, ServicingError
 from bot.config.schema import GitHub
-from bot.errors import RateLimited, ServicingError
 from bot.github.allowance import Allowance
 
 API_VERSION = "2022-11-28"

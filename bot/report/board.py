@@ -7,11 +7,13 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
+from bot.base.containment import Failure
+from bot.base.errors import ServicingError
 from bot.config.load import ConfigError, with_own
+from bot.config.releases import Release
 from bot.config.schema import Config, Line, Repo
-from bot.errors import ServicingError
-from bot.model import LANDED, UNFINISHED, Backport, Blocker, Failure, Gap, Promotion, Release
-from bot.pull import RepoInfo
+from bot.model.backport import LANDED, UNFINISHED, Blocker, Gap, Promotion, Row
+from bot.model.pull import RepoInfo
 from bot.rules import calendar
 from bot.rules.lines import age, lines_of
 from bot.rules.readiness import APPROVERS
@@ -44,7 +46,7 @@ class RepoView:
 @dataclass(frozen=True)
 class Entry:
     repo: RepoView
-    backport: Backport
+    backport: Row
 
     @property
     def ref(self) -> str:

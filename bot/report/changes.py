@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.model import Gap
+from bot.model.backport import Gap
 from bot.report.board import Board, Entry, RepoView
 
 KINDS = ("missed", "withdrawn", "dropped", "merged", "shipped", "approved", "new")

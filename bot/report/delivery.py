@@ -6,12 +6,12 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from bot.clock import Clock
+from bot.base.clock import Clock
+from bot.base.containment import explained
+from bot.base.locks import exclusive
 from bot.config.calendar import WEEKDAYS
 from bot.config.reporting import Destination, Digest
 from bot.config.schema import Config
-from bot.containment import explained
-from bot.locks import exclusive
 from bot.report import privacy
 from bot.report.board import Board, load_board
 from bot.report.changes import snapshot

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from bot.config.schema import Config
-from bot.model import Gap
+from bot.model.backport import Gap
 from bot.report import outlook
 from bot.report.board import Board, Entry, RepoView, load_board
 from bot.report.changes import Snapshot, changes, new_gaps

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from bot.base.errors import ServicingError
 from bot.config.values import read_month
-from bot.errors import ServicingError
-from bot.model import Gap, State
+from bot.model.backport import Gap, State
 from bot.report.board import Board, Entry, RepoView
 from bot.rules.lines import age, named
 

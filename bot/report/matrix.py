@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bot.model import Gap
+from bot.model.backport import Gap
 from bot.report.board import Board, Entry, RepoView
 from bot.report.filters import Filters, versions
 from bot.report.outlook import by_urgency

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from bot.report.board import Entry
 from bot.report.outlook import closes
-from bot.wording import Wording
+from bot.wording.templates import Wording
 
 
 def render_notes(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from bot.model import Release
+from bot.config.releases import Release
 from bot.report.board import Board, Entry, RepoView
 from bot.rules.lines import age, is_supported
 

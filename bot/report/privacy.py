@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from bot.model import Backport, Failure, Link
+from bot.base.containment import Failure
+from bot.model.backport import Link, Row
 from bot.report.board import Board, Entry, RepoView
 
 
@@ -27,7 +28,7 @@ def _repo(repo: RepoView) -> RepoView:
     )
 
 
-def _backport(backport: Backport) -> Backport:
+def _backport(backport: Row) -> Row:
     links = (*backport.companions, backport.follow_up)
     secret = [link for link in links if link and link.private]
     if not secret:

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 from dateutil.rrule import MONTHLY, rrule
 
+from bot.config.releases import Release
 from bot.config.schema import Line
-from bot.model import Promotion, Release
+from bot.model.backport import Promotion
 from bot.report.board import Board, Entry, RepoView
 from bot.report.outlook import by_urgency
 from bot.rules.lines import age

@@ -11,7 +11,7 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from bot.config.schema import Config
-from bot.wording import Wording, as_code, as_text
+from bot.wording.templates import Wording, as_code, as_text
 
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 # Control characters, and those that reverse the direction of the text after them.

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bot.case import Port, Record
-from bot.hashing import short_hash
-from bot.pull import Pull, same_name
+from bot.base.hashing import short_hash
+from bot.model.case import Carrier, Record
+from bot.model.pull import Pull, same_name
 from bot.rules import paths, recognise
 from bot.rules.directives import Directives
 from bot.rules.orders import Order
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 Standing = Literal[
     "approved", "exempt", "none", "consider", "more-info", "rejected", "withdrawn", "unproven"
@@ -47,17 +47,17 @@ def latest(records: Iterable[Record | None], head: str) -> Record | None:
     return max(same, key=lambda record: (record.state != "valid", record.head == head))
 
 
-def judge(scene: Scene, port: Port, directives: Directives) -> Verdict:
+def judge(scene: Scene, carrier: Carrier, directives: Directives) -> Verdict:
     """For an open PR."""
-    assert port.inspection
-    markers = bool(port.inspection.diff.conflict_markers) and "markers" not in directives.waivers
-    return replace(_standing(scene, port, directives), markers=markers)
+    assert carrier.inspection
+    markers = bool(carrier.inspection.diff.conflict_markers) and "markers" not in directives.waivers
+    return replace(_standing(scene, carrier, directives), markers=markers)
 
 
-def _standing(scene: Scene, port: Port, directives: Directives) -> Verdict:
-    record, order = port.record, directives.decision
+def _standing(scene: Scene, carrier: Carrier, directives: Directives) -> Verdict:
+    record, order = carrier.record, directives.decision
     if order and directives.verb == "approve":
-        record = _follow(scene, port, order, directives)
+        record = _follow(scene, carrier, order, directives)
         if record.state == "valid":
             return Verdict("approved", record)
         standing: Standing = "unproven" if record.state == "unproven" else "withdrawn"
@@ -68,44 +68,48 @@ def _standing(scene: Scene, port: Port, directives: Directives) -> Verdict:
             return Verdict("rejected", record)
         by_verb: dict[str | None, Standing] = {"consider": "consider", "more-info": "more-info"}
         standing = by_verb.get(directives.verb, "none")
-        if standing == "none" and port.pull.has_label(scene.config.labels.consider):
+        if standing == "none" and carrier.pull.has_label(scene.config.labels.consider):
             standing = "consider"
-    return Verdict("exempt" if _is_exempt(scene, port) else standing, record)
+    return Verdict("exempt" if _is_exempt(scene, carrier) else standing, record)
 
 
-def needs_proof(port: Port, directives: Directives) -> bool:
+def needs_proof(carrier: Carrier, directives: Directives) -> bool:
     """Whether only GitHub's dates of pushes can tie a new approval to the head."""
     order = directives.decision
-    if not order or directives.verb != "approve" or (port.record and port.record.act == order.key):
+    if (
+        not order
+        or directives.verb != "approve"
+        or (carrier.record and carrier.record.act == order.key)
+    ):
         return False
-    return not _seen_before(port, order)
+    return not _seen_before(carrier, order)
 
 
-def _follow(scene: Scene, port: Port, order: Order, directives: Directives) -> Record:
-    assert port.inspection
-    pull, record = port.pull, port.record
-    fingerprint = port.inspection.diff.fingerprint
+def _follow(scene: Scene, carrier: Carrier, order: Order, directives: Directives) -> Record:
+    assert carrier.inspection
+    pull, record = carrier.pull, carrier.record
+    fingerprint = carrier.inspection.diff.fingerprint
     if record and record.act == order.key:
-        return _carried(scene, port, record)
+        return _carried(scene, carrier, record)
     if record and order.at < record.at:
         # The later approval was deleted, which must not bring back an earlier one.
         return replace(record, state="overruled") if record.state == "valid" else record
     basis: Literal["approver", "tell"] = "tell" if directives.tell_mode else "approver"
     new = Record(order.key, order.by, order.at, base_id(pull), pull.head, fingerprint, basis)
-    head = pull.head if _seen_before(port, order) else head_when_given(port, order)
+    head = pull.head if _seen_before(carrier, order) else head_when_given(carrier, order)
     if head == pull.head:
         return new
-    if not record and order.by_label and port.sighting and port.sighting.imported:
+    if not record and order.by_label and carrier.sighting and carrier.sighting.imported:
         return replace(new, basis="import")
     if head:  # pushed to before the bot saw the approval
-        return _carried(scene, port, replace(new, head=head, fingerprint=""))
+        return _carried(scene, carrier, replace(new, head=head, fingerprint=""))
     return replace(new, state="unproven")
 
 
-def _carried(scene: Scene, port: Port, record: Record) -> Record:
+def _carried(scene: Scene, carrier: Carrier, record: Record) -> Record:
     """The record, moved to the PR's present head if that is the same change."""
-    assert port.inspection
-    pull, diff = port.pull, port.inspection.diff
+    assert carrier.inspection
+    pull, diff = carrier.pull, carrier.inspection.diff
     if record.state != "valid":
         return record
     if record.base != base_id(pull):
@@ -114,26 +118,26 @@ def _carried(scene: Scene, port: Port, record: Record) -> Record:
         # A rewound base changes what a PR brings. An empty one is being merged this moment.
         same = record.fingerprint == diff.fingerprint or not diff.paths
         return record if same else replace(record, state="retargeted")
-    if _is_same_change(scene, port, record, diff.fingerprint):
+    if _is_same_change(scene, carrier, record, diff.fingerprint):
         return replace(record, head=pull.head, fingerprint=diff.fingerprint)
     return replace(record, state="pushed")
 
 
-def _is_same_change(scene: Scene, port: Port, record: Record, fingerprint: str) -> bool:
-    if port.drift is None:  # the approved commit is gone, and only its fingerprint remains
+def _is_same_change(scene: Scene, carrier: Carrier, record: Record, fingerprint: str) -> bool:
+    if carrier.drift is None:  # the approved commit is gone, and only its fingerprint remains
         return record.fingerprint == fingerprint
-    changed = [difference.path for difference in port.drift]
+    changed = [difference.path for difference in carrier.drift]
     return not changed or paths.covers(scene.config.keep_approval_paths, changed)
 
 
-def _seen_before(port: Port, order: Order) -> bool:
-    seen = port.sighting
+def _seen_before(carrier: Carrier, order: Order) -> bool:
+    seen = carrier.sighting
     return seen is not None and order.event.id not in seen.earlier and seen.at <= order.at
 
 
-def head_when_given(port: Port, order: Order) -> str | None:
+def head_when_given(carrier: Carrier, order: Order) -> str | None:
     """By GitHub's dates of pushes. They have whole seconds, so the same second proves nothing."""
-    pull, pushes = port.pull, port.pushes
+    pull, pushes = carrier.pull, carrier.pushes
     if pushes is None or any(event.at >= order.at for event in pull.events("retargeted")):
         return None
     # A description can be edited to name the fix afterwards; a branch's name cannot.
@@ -149,13 +153,13 @@ def head_when_given(port: Port, order: Order) -> str | None:
     return None if created_later else moves[-1].before if moves else pull.head
 
 
-def _is_exempt(scene: Scene, port: Port) -> bool:
-    assert port.inspection
-    changed = port.inspection.diff.paths
-    return port.inspection.branch_merge or (
-        port.housekeeping
+def _is_exempt(scene: Scene, carrier: Carrier) -> bool:
+    assert carrier.inspection
+    changed = carrier.inspection.diff.paths
+    return carrier.inspection.branch_merge or (
+        carrier.housekeeping
         and any(
-            (not rule.authors or any(same_name(name, port.pull.author) for name in rule.authors))
+            (not rule.authors or any(same_name(name, carrier.pull.author) for name in rule.authors))
             and (not rule.paths or paths.covers(rule.paths, changed))
             for rule in scene.config.housekeeping
         )

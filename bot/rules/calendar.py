@@ -1,38 +1,14 @@
 """Which releases there are, and when each closes."""
 
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
-from itertools import pairwise
-from zoneinfo import ZoneInfo
 
-from dateutil import tz
-from dateutil.relativedelta import relativedelta, weekday
+from dateutil.relativedelta import relativedelta
 
-from bot.config.calendar import ORDINALS, WEEKDAYS, Calendar, Lead, Override
+from bot.base.errors import ServicingError
+from bot.config.calendar import Calendar, Lead
+from bot.config.releases import HORIZON, Release, releases
 from bot.config.schema import Config, Line
-from bot.errors import ServicingError
-from bot.model import Release
 from bot.rules.lines import named
-
-# Months to look either side of an instant: beyond the longest lead and any likely run of skips.
-HORIZON = 18
-FIRST_YEAR, LAST_YEAR = 1900, 9000
-
-
-def releases(
-    calendar: Calendar, first: date, months: int, end_of_support: date | None = None
-) -> list[Release]:
-    """The releases of `months` months, from the month of `first`, in order of release."""
-    if first.year < FIRST_YEAR or first.year + months // 12 > LAST_YEAR:
-        raise ServicingError(
-            f"{first.year} is outside the calendar, which covers {FIRST_YEAR} to {LAST_YEAR}"
-        )
-    starts = [first.replace(day=1) + relativedelta(months=step) for step in range(months)]
-    wanted = {f"{start:%Y-%m}" for start in starts}
-    found = [_monthly(calendar, day) for day in starts if f"{day:%Y-%m}" not in calendar.skip]
-    found += [release for release in _extras(calendar) if release.month in wanted]
-    supported = (r for r in found if not end_of_support or r.release_date <= end_of_support)
-    return sorted(supported, key=lambda release: (release.release_date, release.id))
 
 
 def around(line: Line, start: datetime, end: datetime | None = None) -> list[Release]:
@@ -85,82 +61,3 @@ def due(lead: Lead, release: Release) -> datetime:
         while local.weekday() >= 5:
             local -= timedelta(days=1)
     return local.astimezone(UTC) - lead.span
-
-
-def impossibility(calendar: Calendar) -> str | None:
-    """The key that makes this calendar impossible, and what to do about it."""
-    for month in calendar.overrides:
-        if month in calendar.skip:
-            return f'overrides."{month}": this month is also in `skip`; remove one of them'
-    for name in calendar.extra:
-        if len(name) == 7 and name[4] == "-" and name.replace("-", "").isdigit():
-            return f'extra."{name}": a month names its regular release; choose another id'
-    for table, entries in (("overrides", calendar.overrides), ("extra", calendar.extra)):
-        for name, entry in entries.items():
-            if problem := _unclear_time(calendar, entry.code_complete):
-                return f'{table}."{name}".code_complete: {problem}'
-    for release in _extras(calendar):
-        if problem := _closes_too_late(release):
-            return f'extra."{release.id}": {problem}'
-    for month in calendar.overrides:
-        if not FIRST_YEAR < int(month.partition("-")[0]) < LAST_YEAR:
-            return f'overrides."{month}": the calendar covers {FIRST_YEAR} to {LAST_YEAR}'
-        start = date.fromisoformat(f"{month}-01")
-        if problem := _closes_too_late(_monthly(calendar, start)):
-            return f'overrides."{month}": {problem}'
-        days = (_neighbour(calendar, start, -1), start, _neighbour(calendar, start, 1))
-        for one, other in pairwise(_monthly(calendar, day) for day in days if day):
-            if one.code_complete >= other.code_complete or one.release_date >= other.release_date:
-                return (
-                    f'overrides."{month}": {one.id} would not close and ship before {other.id}; '
-                    "check the dates, or put one of the months in `skip`"
-                )
-    return None
-
-
-def _neighbour(calendar: Calendar, start: date, direction: int) -> date | None:
-    """The nearest month in that direction that is not skipped."""
-    months = (start + relativedelta(months=direction * step) for step in range(1, HORIZON))
-    return next((day for day in months if f"{day:%Y-%m}" not in calendar.skip), None)
-
-
-def _monthly(calendar: Calendar, start: date) -> Release:
-    month = f"{start:%Y-%m}"
-    override = calendar.overrides.get(month) or Override()
-    ordinal, day = calendar.release.split()
-    nth = weekday(WEEKDAYS.index(day), ORDINALS[ordinal])
-    usual = start + relativedelta(day=31 if ordinal == "last" else 1, weekday=nth)
-    ships = override.release_date or usual
-    closes = override.code_complete or ships - timedelta(days=calendar.code_complete_days_before)
-    by_person = override.code_complete is not None
-    return Release(month, month, _instant(calendar, closes), ships, calendar.timezone, by_person)
-
-
-def _extras(calendar: Calendar) -> Iterator[Release]:
-    for name, extra in calendar.extra.items():
-        closes, ships = _instant(calendar, extra.code_complete), extra.release_date
-        yield Release(name, f"{ships:%Y-%m}", closes, ships, calendar.timezone, True)
-
-
-def _instant(calendar: Calendar, when: datetime | date) -> datetime:
-    if not isinstance(when, datetime):
-        when = datetime.combine(when, calendar.code_complete_time)
-    return when.replace(tzinfo=when.tzinfo or ZoneInfo(calendar.timezone)).astimezone(UTC)
-
-
-def _unclear_time(calendar: Calendar, when: datetime | date | None) -> str | None:
-    if not isinstance(when, datetime) or when.tzinfo:
-        return None
-    local = when.replace(tzinfo=ZoneInfo(calendar.timezone))
-    if tz.datetime_exists(local) and not tz.datetime_ambiguous(local):
-        return None
-    return f"daylight saving skips or repeats {when} in {calendar.timezone}; add an offset"
-
-
-def _closes_too_late(release: Release) -> str | None:
-    if not release.is_out(release.code_complete):
-        return None
-    return (
-        f"code complete ({release.local_code_complete:%Y-%m-%d}) is after the release "
-        f"({release.release_date}); correct it, or set `release_date` too"
-    )

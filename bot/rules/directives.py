@@ -4,13 +4,13 @@ because these orders carry an approver's authority, which a marker cannot hold."
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
-from bot.case import Case, Fix, Port, Rights, Thread
+from bot.config.releases import Release
 from bot.config.schema import Line
 from bot.config.values import read_month
-from bot.model import Release
+from bot.model.case import Carrier, Case, Fix, Rights, Thread
 from bot.rules import calendar, paths
 from bot.rules.orders import Order, Refusal, leading_lines, rights_for
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 DECISIONS = ("consider", "approve", "reject", "more-info")
 WAIVABLE = (
@@ -52,37 +52,46 @@ class Directives:
         return self.decision.command.verb if self.decision else None
 
 
-def ports_meant(scene: Scene, case: Case, thread: Thread, order: Order) -> tuple[list[Port], str]:
+def carriers_meant(
+    scene: Scene, case: Case, thread: Thread, order: Order
+) -> tuple[list[Carrier], str]:
     """The PRs that an order is about, and the words that follow their lines."""
     try:
-        return _named_ports(scene, case, thread, order)
+        return _named_carriers(scene, case, thread, order)
     except Refusal:
         # A recorded approval does not lapse because another line or PR has changed since.
-        if ports := [p for p in case.ports.values() if p.record and p.record.act == order.key]:
-            return ports, ""
+        if carriers := [
+            p for p in case.carriers.values() if p.record and p.record.act == order.key
+        ]:
+            return carriers, ""
         raise
 
 
-def _named_ports(scene: Scene, case: Case, thread: Thread, order: Order) -> tuple[list[Port], str]:
+def _named_carriers(
+    scene: Scene, case: Case, thread: Thread, order: Order
+) -> tuple[list[Carrier], str]:
     verb, argument = order.command.verb, order.command.argument
-    if not isinstance(thread, Port | Fix):
+    if not isinstance(thread, Carrier | Fix):
         raise Refusal("not-a-fix", base=thread.pull.base)
     lines, reason = leading_lines(scene, thread, argument) if verb in DECISIONS else ([], argument)
-    if isinstance(thread, Port) and all(line == thread.line for line in lines):
+    if isinstance(thread, Carrier) and all(line == thread.line for line in lines):
         return [thread], reason
     if not lines:
         raise Refusal("name-the-lines" if verb in DECISIONS else "on-the-backport")
     every = argument.split()[0].casefold() == "all"
     # "reject 9.0 is enough" or "approve all good" may be a sentence, and no list of lines.
-    if reason and (isinstance(thread, Port) or (every and verb == "approve")):
+    if reason and (isinstance(thread, Carrier) or (every and verb == "approve")):
         raise Refusal("which-lines")
-    fixes = thread.subjects if isinstance(thread, Port) else (thread.pull.number,)
-    found: list[Port] = []
+    fixes = thread.subjects if isinstance(thread, Carrier) else (thread.pull.number,)
+    found: list[Carrier] = []
     for line in lines:
-        ports = {
-            p.pull.number: p for fix in fixes for p in case.ports_of(fix, line) if fix in p.subjects
+        carriers = {
+            p.pull.number: p
+            for fix in fixes
+            for p in case.carriers_of(fix, line)
+            if fix in p.subjects
         }
-        standing = [port for port in ports.values() if port.pull.was_open(order.at)]
+        standing = [carrier for carrier in carriers.values() if carrier.pull.was_open(order.at)]
         if len(standing) > 1:
             raise Refusal("several-backports", line=line, prs=[p.pull.number for p in standing])
         if not (standing or every):
@@ -94,16 +103,16 @@ def _named_ports(scene: Scene, case: Case, thread: Thread, order: Order) -> tupl
 
 
 def obey(
-    scene: Scene, thread: Thread, port: Port, order: Order, reason: str, so_far: Directives
+    scene: Scene, thread: Thread, carrier: Carrier, order: Order, reason: str, so_far: Directives
 ) -> Directives:
     verb, rights = order.command.verb, rights_for(order, thread)
     if verb == "unlabel":
         undone = order.command.argument == so_far.verb
         return replace(so_far, decision=None) if undone else so_far
     if verb in DECISIONS:
-        result = _decide(scene, port, order, reason, rights, so_far)
+        result = _decide(scene, carrier, order, reason, rights, so_far)
     elif verb in ("sign-off", "reuse"):
-        if not rights.writer and not (verb == "reuse" and order.by == port.pull.author):
+        if not rights.writer and not (verb == "reuse" and order.by == carrier.pull.author):
             raise Refusal("not-a-writer")
         result = replace(so_far, reuse=True) if verb == "reuse" else _sign(scene, order, so_far)
     elif not rights.approver:
@@ -111,29 +120,31 @@ def obey(
     elif verb == "waive":
         result = _waive(order, so_far)
     else:
-        result = replace(so_far, pin=_pin(scene, port, order))
+        result = replace(so_far, pin=_pin(scene, carrier, order))
     return replace(result, obeyed=(*so_far.obeyed, order))
 
 
 def _decide(
-    scene: Scene, port: Port, order: Order, reason: str, rights: Rights, so_far: Directives
+    scene: Scene, carrier: Carrier, order: Order, reason: str, rights: Rights, so_far: Directives
 ) -> Directives:
     """The latest decision stands, except that `consider` never undoes an approval."""
     verb = order.command.verb
     if not scene.config.approval:
         raise Refusal("no-approvals")
     if verb == "consider":
-        if not (rights.writer or rights.approver or order.by_label or order.by == port.pull.author):
+        if not (
+            rights.writer or rights.approver or order.by_label or order.by == carrier.pull.author
+        ):
             raise Refusal("not-a-writer")
         if so_far.verb == "approve":
             return so_far
         return replace(so_far, decision=order, reason="")
-    changed = port.inspection.diff.paths if port.inspection else ()
+    changed = carrier.inspection.diff.paths if carrier.inspection else ()
     contested = any(o.command.verb in ("reject", "more-info") for o in so_far.obeyed)
     may_tell = verb == "approve" and rights.writer and not contested
     tell = may_tell and paths.covers(scene.config.tell_mode_paths, changed)
     # A recorded approval was checked when it was given, and outlasts the approver's tenure.
-    recorded = port.record is not None and port.record.act == order.key
+    recorded = carrier.record is not None and carrier.record.act == order.key
     if not (rights.approver or tell or recorded):
         raise Refusal("not-an-approver")
     if verb == "reject" and not reason and not order.by_label:
@@ -160,19 +171,21 @@ def _sign(scene: Scene, order: Order, so_far: Directives) -> Directives:
     return replace(so_far, sign_offs=so_far.sign_offs | {max(meant or names, key=len): order.by})
 
 
-def _pin(scene: Scene, port: Port, order: Order) -> Pin:
-    known = scene.releases(port.line, order.at)
+def _pin(scene: Scene, carrier: Carrier, order: Order) -> Pin:
+    known = scene.releases(carrier.line, order.at)
     if not known:
         raise Refusal("no-calendar")
     argument = order.command.argument.removeprefix("to ")
     coming = [release for release in known if order.at <= release.code_complete]
     if order.command.verb == "defer":
-        if port.pull.merged_at and port.pull.merged_at <= order.at:
-            raise Refusal("already-merged", pr=port.pull.number)
+        if carrier.pull.merged_at and carrier.pull.merged_at <= order.at:
+            raise Refusal("already-merged", pr=carrier.pull.number)
         # The order is read again on each pass, and must outlast an extra or a skipped release.
         later, monthly = coming[1:], [release for release in coming if release.id == release.month]
         chosen, reason = (
-            _named(later, argument, port.line) if argument else (next(iter(monthly[1:]), None), "")
+            _named(later, argument, carrier.line)
+            if argument
+            else (next(iter(monthly[1:]), None), "")
         )
         if not chosen:
             raise Refusal("unknown-release", choices=later[:4])

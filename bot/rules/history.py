@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bot.case import Port, Thread
-from bot.markers import Ledger
-from bot.model import Moment
+from bot.model.backport import Moment
+from bot.model.case import Carrier, Thread
+from bot.model.markers import Ledger
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
 from bot.rules.schedule import Placement
@@ -35,17 +35,19 @@ def of_deadlines(thread: Thread, line: str, placement: Placement) -> Iterator[Mo
         yield Moment(number, line, "missed", release.code_complete, detail=release.id)
 
 
-def of_port(port: Port, directives: Directives, verdict: Verdict | None) -> Iterator[Moment]:
-    pull, line, landing = port.pull, port.line.branch, port.landing
+def of_carrier(
+    carrier: Carrier, directives: Directives, verdict: Verdict | None
+) -> Iterator[Moment]:
+    pull, line, landing = carrier.pull, carrier.line.branch, carrier.landing
     yield Moment(pull.number, line, "opened", pull.created_at, pull.author)
     for order in directives.obeyed:
         if kind := _PAST.get(order.command.verb):
             yield Moment(pull.number, line, kind, order.at, order.by, order.command.argument)
-    record = verdict.record if verdict else port.record
+    record = verdict.record if verdict else carrier.record
     if record and record.state != "unproven":
         detail = "" if record.basis == "approver" else record.basis
         yield Moment(pull.number, line, "approved", record.at, record.by, detail)
-    for key, at in port.said.items():
+    for key, at in carrier.said.items():
         if key.startswith("withdrawn:"):
             yield Moment(pull.number, line, "withdrawn", at, detail=key.split(":")[1])
     for event in pull.events("closed", "reopened"):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from bot.actions import Action, AddLabel, RemoveLabel, SetMilestone
-from bot.case import Port
-from bot.pull import Pull
+from bot.model.actions import Action, AddLabel, RemoveLabel, SetMilestone
+from bot.model.case import Carrier
+from bot.model.pull import Pull
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 _SHOWN_AS = {"approved": "approve", "rejected": "reject", "more-info": "more-info"}
 
@@ -48,13 +48,17 @@ def for_pending(scene: Scene, fix: Pull, unfinished: bool) -> Iterator[Action]:
         yield (AddLabel if unfinished else RemoveLabel)(fix.number, label)
 
 
-def milestone(scene: Scene, port: Port) -> Iterator[Action]:
-    pull, tag = port.pull, port.landing.tag
+def milestone(scene: Scene, carrier: Carrier) -> Iterator[Action]:
+    pull, tag = carrier.pull, carrier.landing.tag
     changes = pull.events("milestoned")
     chosen = not scene.is_me(changes[-1].actor) if changes else bool(pull.milestone)
-    placeholder = f"{port.line.version.removesuffix('.x')}.x"
+    placeholder = f"{carrier.line.version.removesuffix('.x')}.x"
     # A placeholder is nobody's choice of release, whoever put it there.
-    if not scene.config.milestones or port.finished or (chosen and pull.milestone != placeholder):
+    if (
+        not scene.config.milestones
+        or carrier.finished
+        or (chosen and pull.milestone != placeholder)
+    ):
         return
     title = tag.removeprefix("v") if tag else placeholder
     if (pull.milestone or "").casefold() != title.casefold():

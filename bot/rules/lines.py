@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
+from bot.base.errors import ServicingError
 from bot.config.schema import Line, Repo
-from bot.errors import ServicingError
 
 # A staging branch can be deleted by accident, so its line is not given up at once, or in silence.
 GRACE = timedelta(days=14)

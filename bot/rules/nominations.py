@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from bot.case import Case, Fix, Nomination
 from bot.config.schema import Line, Watch
-from bot.markers import Ledger
-from bot.pull import Event, Pull, is_app
+from bot.model.case import Case, Fix, Nomination
+from bot.model.markers import Ledger
+from bot.model.pull import Event, Pull, is_app
 from bot.rules import sentences
 from bot.rules.lines import named, takes_every_fix
+from bot.rules.scene import Scene
 from bot.rules.watch import Match
-from bot.scene import Scene
 
 RECENT = timedelta(days=14)
 
@@ -57,7 +57,7 @@ def nominate(
         and takes_every_fix(line, scene.now)
         and line.target in scene.branches
         and line.branch not in ledger.requests
-        and not case.ports_of(fix.pull.number, line)
+        and not case.carriers_of(fix.pull.number, line)
     }
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from bot.pull import Pull
-from bot.rules import patterns, sections, sentences
+from bot.base import patterns
+from bot.model.pull import Pull
+from bot.rules import sections, sentences
 
 MAX_NOTE = 1000
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from bot.case import Port, Rights, Thread
+from bot.base.hashing import short_hash
 from bot.config.schema import Line
-from bot.hashing import short_hash
-from bot.markers import has_marker
-from bot.pull import Event, Pull, is_app, same_name
+from bot.model.case import Carrier, Rights, Thread
+from bot.model.markers import has_marker
+from bot.model.pull import Event, Pull, is_app, same_name
 from bot.rules import commands
 from bot.rules.commands import Command
 from bot.rules.lines import named, request_label, takes_every_fix
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def leading_lines(scene: Scene, thread: Thread, argument: str) -> tuple[list[Lin
     rest = rest.strip(" ,;:-")
     if lines and re.match(r"(except|excluding|but|not|without|other)( \w+)? \S*\d", rest, re.I):
         raise Refusal("stray-word", word=rest.split()[0])  # "all but 9.0"
-    if rest and isinstance(thread, Port) and re.match(r"all\b", argument, re.I):
+    if rest and isinstance(thread, Carrier) and re.match(r"all\b", argument, re.I):
         return [], argument  # "all good", or "all tests fail", is about this PR
     return lines, rest
 

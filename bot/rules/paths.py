@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-from bot.rules import patterns
+from bot.base import patterns
 
 
 @lru_cache(maxsize=4096)

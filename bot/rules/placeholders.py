@@ -2,7 +2,7 @@
 
 import re
 
-from bot.pull import GHOST, Pull
+from bot.model.pull import GHOST, Pull
 
 _PLACEHOLDER = re.compile(r"%([a-z]+(?:_[a-z]+)+)%")
 

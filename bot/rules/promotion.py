@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from bot.config.releases import Release
 from bot.config.schema import Line
-from bot.model import Release
-from bot.pull import Pull
-from bot.scene import Scene
+from bot.model.pull import Pull
+from bot.rules.scene import Scene
 
 _PREFIX = "promote/"
 

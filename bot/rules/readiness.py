@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bot.case import Case, Port
 from bot.config.schema import PathRule
-from bot.markers import Ledger
-from bot.pull import Pull, same_name
+from bot.model.case import Carrier, Case
+from bot.model.markers import Ledger
+from bot.model.pull import Pull, same_name
 from bot.rules import calendar, paths, sections
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
 from bot.rules.lines import age, is_supported, takes_every_fix
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 APPROVERS, REVIEWERS, OPERATOR, CI = "approvers", "reviewers", "operator", "CI"
 
@@ -31,20 +31,20 @@ class Obstacle:
 def obstacles(
     scene: Scene,
     case: Case,
-    port: Port,
+    carrier: Carrier,
     verdict: Verdict | None,
     directives: Directives,
     ledgers: dict[int, Ledger],
 ) -> list[Obstacle]:
     found = [
-        *_content(scene, port),
-        *_paths(scene, port, directives),
-        *_other_lines(scene, case, port, ledgers),
-        *_other_changes(case, port),
-        *_checks(scene, port.pull),
-        *_review(scene, port.pull),
-        *_approval(scene, port, verdict, directives),
-        *_branch(scene, port, directives),
+        *_content(scene, carrier),
+        *_paths(scene, carrier, directives),
+        *_other_lines(scene, case, carrier, ledgers),
+        *_other_changes(case, carrier),
+        *_checks(scene, carrier.pull),
+        *_review(scene, carrier.pull),
+        *_approval(scene, carrier, verdict, directives),
+        *_branch(scene, carrier, directives),
     ]
     return [o for o in found if not (o.waivable and o.kind in directives.waivers)]
 
@@ -59,15 +59,15 @@ def unanswered(scene: Scene, pull: Pull) -> list[str]:
     return [name for name, answer in sections.answers(pull.body, required).items() if not answer]
 
 
-def _content(scene: Scene, port: Port) -> Iterator[Obstacle]:
-    assert port.inspection
-    pull = port.pull
+def _content(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
+    assert carrier.inspection
+    pull = carrier.pull
     if pull.draft:
-        adapted = is_adapted_draft(scene, pull) and port.comparison != ()
+        adapted = is_adapted_draft(scene, pull) and carrier.comparison != ()
         yield Obstacle("adapted" if adapted else "draft", waivable=False)
-    if marked := port.inspection.diff.conflict_markers:
+    if marked := carrier.inspection.diff.conflict_markers:
         yield Obstacle("markers", {"files": marked})
-    if not port.inspection.merges:
+    if not carrier.inspection.merges:
         yield Obstacle("merge-conflict", {"branch": pull.base}, waivable=False)
     if names := unanswered(scene, pull):
         yield Obstacle("template", {"sections": names})
@@ -75,16 +75,16 @@ def _content(scene: Scene, port: Port) -> Iterator[Obstacle]:
         yield Obstacle("no-merge", {"label": scene.config.labels.no_merge})
 
 
-def _paths(scene: Scene, port: Port, directives: Directives) -> Iterator[Obstacle]:
-    assert port.inspection
+def _paths(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Obstacle]:
+    assert carrier.inspection
     for rule in scene.config.path_rules:
         if rule.name in directives.sign_offs or (
-            rule.lines and port.line.version not in rule.lines
+            rule.lines and carrier.line.version not in rule.lines
         ):
             continue
         lacking = [
             f"{folder}{path}"
-            for folder, changed in _folders(rule, port.inspection.diff.paths).items()
+            for folder, changed in _folders(rule, carrier.inspection.diff.paths).items()
             if not paths.matching(rule.needs, changed)
             for path in paths.matching(rule.touching, changed)
         ]
@@ -104,15 +104,15 @@ def _folders(rule: PathRule, changed: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 def _other_lines(
-    scene: Scene, case: Case, port: Port, ledgers: dict[int, Ledger]
+    scene: Scene, case: Case, carrier: Carrier, ledgers: dict[int, Ledger]
 ) -> Iterator[Obstacle]:
     """Somebody who upgrades must not lose a fix that they had."""
-    for number in port.sources if scene.config.newer_lines_first else ():
+    for number in carrier.sources if scene.config.newer_lines_first else ():
         presence, requests = case.fixes[number].presence, ledgers[number].requests
         lacking = [
             line
             for line in scene.lines
-            if age(line.version) > age(port.line.version)
+            if age(line.version) > age(carrier.line.version)
             and takes_every_fix(line, scene.now)
             and line.branch in presence
             and not presence[line.branch]
@@ -122,11 +122,11 @@ def _other_lines(
             yield Obstacle("newer-line", {"fix": number, "lines": lacking})
 
 
-def _other_changes(case: Case, port: Port) -> Iterator[Obstacle]:
-    for number in port.sources:
+def _other_changes(case: Case, carrier: Carrier) -> Iterator[Obstacle]:
+    for number in carrier.sources:
         if commit := case.fixes[number].reverted_by:
             yield Obstacle("fix-reverted", {"fix": number, "commit": commit})
-    for companion in port.companions:
+    for companion in carrier.companions:
         state = companion.link.state
         if state != "merged" and not (companion.mutual and state == "open"):
             yield Obstacle("companion", {"link": companion.link})
@@ -161,21 +161,21 @@ def _review(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
 
 
 def _approval(
-    scene: Scene, port: Port, verdict: Verdict | None, directives: Directives
+    scene: Scene, carrier: Carrier, verdict: Verdict | None, directives: Directives
 ) -> Iterator[Obstacle]:
     if verdict and not verdict.passes:
         values = {
             "standing": verdict.standing,
             "by": directives.decision.by if directives.decision else None,
             "reason": directives.reason,
-            "labelled": port.pull.has_label(scene.config.labels.approved),
+            "labelled": carrier.pull.has_label(scene.config.labels.approved),
         }
         owners_turn = verdict.standing in ("none", "more-info") and not values["labelled"]
         yield Obstacle("approval", values, None if owners_turn else APPROVERS, waivable=False)
 
 
-def _branch(scene: Scene, port: Port, directives: Directives) -> Iterator[Obstacle]:
-    pull, line, pin = port.pull, port.line, directives.pin
+def _branch(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Obstacle]:
+    pull, line, pin = carrier.pull, carrier.line, directives.pin
     known = scene.releases(line)
     if pull.base != line.target:
         yield Obstacle("staging", {"branch": line.target})

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from bot.case import Case, Thread
-from bot.markers import Ledger
-from bot.pull import GHOST
+from bot.model.case import Case, Thread
+from bot.model.markers import Ledger
+from bot.model.pull import GHOST
 from bot.rules import directives, remarks, requests
 from bot.rules.directives import Directives
 from bot.rules.orders import Order, Refusal, Reply, in_order, orders_on, rights_for, vet
 from bot.rules.remarks import Remarks
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 # Anybody can comment, and each reply spends some of the 500 creations that GitHub allows an hour.
 MAX_HOURLY = 20
@@ -102,13 +102,13 @@ def _servicing(scene: Scene, case: Case, thread: Thread, order: Order, reading: 
         reading.remarks[order.number] = remarks.obey(scene, case, thread, order, so_far)
         reading.handle(order.number, order)
         return
-    ports, reason = directives.ports_meant(scene, case, thread, order)
+    carriers, reason = directives.carriers_meant(scene, case, thread, order)
     # All of the PRs, or none: a refusal on one must not leave the order standing on another.
     reading.directives |= {
-        port.pull.number: directives.obey(
-            scene, thread, port, order, reason, reading.directives[port.pull.number]
+        carrier.pull.number: directives.obey(
+            scene, thread, carrier, order, reason, reading.directives[carrier.pull.number]
         )
-        for port in ports
+        for carrier in carriers
     }
     if verb == "reuse" and order.key in thread.ledger.handled:
         number = thread.pull.number

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.pull import Pull
+from bot.model.pull import Pull
 from bot.rules.commands import prose_lines
 
 MAX_SOURCES = 30

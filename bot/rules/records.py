@@ -13,10 +13,10 @@ from urllib.parse import quote, unquote
 
 from pydantic import TypeAdapter
 
-from bot.case import Record
-from bot.errors import ServicingError
-from bot.pull import Check, same_name
-from bot.scene import Scene
+from bot.base.errors import ServicingError
+from bot.model.case import Record
+from bot.model.pull import Check, same_name
+from bot.rules.scene import Scene
 
 FORMAT = 1
 _PREFIX = "#servicing-"

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from bot.case import Case, Fix, Port, Thread
-from bot.pull import same_name
+from bot.model.case import Carrier, Case, Fix, Thread
+from bot.model.pull import same_name
 from bot.rules import mentions
 from bot.rules.mentions import Reference
 from bot.rules.orders import Order, Refusal, rights_for
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 VERBS = ("blocker", "follow-up", "needs", "verified")
 _UNDO = ("off", "no", "none", "nothing", "cancel")
@@ -33,7 +33,7 @@ def described(scene: Scene, thread: Thread) -> Remarks:
 
 def obey(scene: Scene, case: Case, thread: Thread, order: Order, so_far: Remarks) -> Remarks:
     verb, argument = order.command.verb, order.command.argument
-    if not isinstance(thread, Fix | Port):
+    if not isinstance(thread, Fix | Carrier):
         raise Refusal("not-a-fix", base=thread.pull.base)
     fixes = [thread] if isinstance(thread, Fix) else [case.fixes[n] for n in thread.sources]
     reporters = (issue.author for fix in [thread, *fixes] for issue in fix.pull.issues)

@@ -4,15 +4,15 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from bot.case import Case, Fix, Port, Thread
 from bot.config.schema import Line
-from bot.markers import EARLIER_CHANGE, Ledger, Request
-from bot.pull import GHOST, Pull
+from bot.model.case import Carrier, Case, Fix, Thread
+from bot.model.markers import EARLIER_CHANGE, Ledger, Request
+from bot.model.pull import GHOST, Pull
 from bot.rules.commands import words_of
 from bot.rules.directives import Directives
 from bot.rules.lines import is_supported, named
 from bot.rules.orders import Order, Refusal, Reply, leading_lines, resolve, rights_for
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 MAX_TOGETHER = 20
 
@@ -21,7 +21,7 @@ def fixes_meant(case: Case, thread: Thread) -> list[Fix]:
     """A command on a backport PR applies to the fixes that it is for."""
     if isinstance(thread, Fix):
         return [thread]
-    if not isinstance(thread, Port):
+    if not isinstance(thread, Carrier):
         raise Refusal("not-a-fix", base=thread.pull.base)
     if not thread.sources:
         raise Refusal("no-source")
@@ -60,38 +60,40 @@ def _ask(
             refusals.append(refusal)
             continue
         for line in lines:
-            ports = case.ports_of(fix.pull.number, line)
+            carriers = case.carriers_of(fix.pull.number, line)
             if not is_supported(line, scene.now):
                 refusals.append(Refusal("unsupported", line=line))
-            elif not _answered_before_import(scene, order, ports):
+            elif not _answered_before_import(scene, order, carriers):
                 staged = bool(line.staging) and word.casefold().endswith(line.branch.casefold())
                 new = Request(
                     order.key, order.by, order.at, by_label=order.by_label,
                     redirected=staged, insist=insist, together=together,
                 )  # fmt: skip
-                origin = ledger.get(thread.line.branch) if isinstance(thread, Port) else None
-                requests[line.branch] = _renewed(new, fix, ports, ledger.get(line.branch), origin)
+                origin = ledger.get(thread.line.branch) if isinstance(thread, Carrier) else None
+                requests[line.branch] = _renewed(
+                    new, fix, carriers, ledger.get(line.branch), origin
+                )
     return requests, refusals
 
 
 def _renewed(
-    new: Request, fix: Fix, ports: list[Port], old: Request | None, origin: Request | None
+    new: Request, fix: Fix, carriers: list[Carrier], old: Request | None, origin: Request | None
 ) -> Request:
     """Asking again keeps `with` and `anyway`, and asking on a PR passes its `with` on."""
     old, origin = (
         request if request and not request.cancelled else None for request in (old, origin)
     )
     # An order is read again if its record is lost, and must leave alone the PR that it led to.
-    earlier = [port for port in ports if port.pull.created_at <= new.at]
+    earlier = [carrier for carrier in carriers if carrier.pull.created_at <= new.at]
     corrects = old is not None and new.together not in ((), old.together)
-    replaces = (port.pull.number for port in earlier if _is_replaced(port, new))
+    replaces = (carrier.pull.number for carrier in earlier if _is_replaced(carrier, new))
     return replace(
         new,
         insist=new.insist or bool(old and old.insist),
         together=new.together or next((r.together for r in (old, origin) if r), ()),
         refresh=any(
-            port.pull.state == "open" and fix.pull.number in port.subjects
-            for port in (ports if corrects else earlier)
+            carrier.pull.state == "open" and fix.pull.number in carrier.subjects
+            for carrier in (carriers if corrects else earlier)
         ),
         replaces=tuple(sorted({*replaces, *(old.replaces if old else ())})),
     )
@@ -101,17 +103,21 @@ def _cancel(
     scene: Scene, case: Case, thread: Thread, order: Order, fix: Fix, ledger: dict[str, Request]
 ) -> tuple[dict[str, Request], list[Refusal]]:
     lines, reason = leading_lines(scene, thread, order.command.argument)
-    if not lines and isinstance(thread, Port):
+    if not lines and isinstance(thread, Carrier):
         lines = [thread.line]
     if not lines:
         raise Refusal("no-target")
     requests, refusals = {}, []
     for line in lines:
-        old, own = ledger.get(line.branch), case.own_port(fix.pull.number, line)
+        old, own = ledger.get(line.branch), case.own_carrier(fix.pull.number, line)
         replaced = old.replaces if old else ()
-        ports = case.ports_of(fix.pull.number, line)
-        live = [port for port in ports if not (port.finished or port.pull.number in replaced)]
-        other = next((port for port in live if port is not own), None)
+        carriers = case.carriers_of(fix.pull.number, line)
+        live = [
+            carrier
+            for carrier in carriers
+            if not (carrier.finished or carrier.pull.number in replaced)
+        ]
+        other = next((carrier for carrier in live if carrier is not own), None)
         if order.by_label:
             # Removing the label takes back only what the label asked for, and closes nothing.
             if live or not (old and old.by_label):
@@ -140,11 +146,12 @@ def orphaned(ledger: Ledger, order: Order) -> Ledger:
     return replace(ledger, requests=ledger.requests | orphans)
 
 
-def wants_a_port(scene: Scene, case: Case, fix: int, line: Line, request: Request) -> bool:
+def needs_new_pr(scene: Scene, case: Case, fix: int, line: Line, request: Request) -> bool:
     """A PR that was closed after the request is somebody's "no", until they ask again."""
     return not request.cancelled and all(
-        port.finished and (port.pull.number in request.replaces or _is_no_refusal(scene, fix, port))
-        for port in case.ports_of(fix, line)
+        carrier.finished
+        and (carrier.pull.number in request.replaces or _is_no_refusal(scene, fix, carrier))
+        for carrier in case.carriers_of(fix, line)
     )
 
 
@@ -152,24 +159,26 @@ def disowned(
     case: Case, ledgers: dict[int, Ledger], directives: dict[int, Directives]
 ) -> set[tuple[int, int]]:
     """A fix and a merged PR that a later request set apart, or a rejected PR that carries it."""
-    rejected = (p for n, p in case.ports.items() if p.inspection and directives[n].verb == "reject")
+    rejected = (
+        p for n, p in case.carriers.items() if p.inspection and directives[n].verb == "reject"
+    )
     carried = {(fix, p.pull.number) for p in rejected for fix in p.sources if fix not in p.subjects}
     return carried | {
         (fix, number)
         for fix in case.fixes
         for request in ledgers[fix].requests.values()
         for number in request.replaces
-        if number in case.ports and not case.ports[number].finished
-        if case.ports[number].pull.state == "merged"
+        if number in case.carriers and not case.carriers[number].finished
+        if case.carriers[number].pull.state == "merged"
     }
 
 
-def _is_no_refusal(scene: Scene, fix: int, port: Port) -> bool:
+def _is_no_refusal(scene: Scene, fix: int, carrier: Carrier) -> bool:
     """It was closed over another fix, or somebody gave up on their own attempt."""
-    pull = port.pull
+    pull = carrier.pull
     closers = [event.actor for event in pull.events("closed")]
     abandoned = closers[-1:] == [pull.author] and not pull.has_label(scene.config.labels.rejected)
-    return pull.state == "closed" and (fix not in port.subjects if port.by_bot else abandoned)
+    return pull.state == "closed" and (fix not in carrier.subjects if carrier.by_bot else abandoned)
 
 
 def settled(request: Request, refreshed: bool, told: bool) -> Request:
@@ -196,18 +205,18 @@ def _read_request(scene: Scene, argument: str) -> tuple[list[str], tuple[str, ..
     return list(dict.fromkeys(targets)), together, insist
 
 
-def _is_replaced(port: Port, request: Request) -> bool:
+def _is_replaced(carrier: Carrier, request: Request) -> bool:
     """A merged PR gives way once it has been reverted, or if the asker doubts what it claims."""
-    merged = port.pull.state == "merged"
-    return _ended_by(port, request.at) or (merged and (request.insist or port.landing.undone))
+    merged = carrier.pull.state == "merged"
+    return _ended_by(carrier, request.at) or (merged and (request.insist or carrier.landing.undone))
 
 
-def _ended_by(port: Port, at: datetime) -> bool:
-    return port.finished and (port.pull.closed_at or at) <= at
+def _ended_by(carrier: Carrier, at: datetime) -> bool:
+    return carrier.finished and (carrier.pull.closed_at or at) <= at
 
 
-def _answered_before_import(scene: Scene, order: Order, ports: list[Port]) -> bool:
+def _answered_before_import(scene: Scene, order: Order, carriers: list[Carrier]) -> bool:
     """Another tool, or a person, dealt with it before the bot arrived."""
     return order.at <= scene.since and any(
-        not port.by_bot and not _ended_by(port, order.at) for port in ports
+        not carrier.by_bot and not _ended_by(carrier, order.at) for carrier in carriers
     )

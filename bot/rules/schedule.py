@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.case import Landing
 from bot.config.calendar import Lead
+from bot.config.releases import Release
 from bot.config.schema import Line
-from bot.model import Release
+from bot.model.case import Landing
 from bot.rules import calendar
 from bot.rules.directives import Pin
-from bot.scene import Scene
+from bot.rules.scene import Scene
 
 # A tagged commit may be this much younger than its release's planned date.
 TAG_SLIP = timedelta(days=3)

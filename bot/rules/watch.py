@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
+from bot.base import patterns
 from bot.config.schema import Watch
-from bot.pull import same_name
-from bot.rules import paths, patterns
+from bot.model.pull import same_name
+from bot.rules import paths
 
 MAX_LINES, MAX_WIDTH = 50_000, 1000  # how much of a change a pattern sees
 

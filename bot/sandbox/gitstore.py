@@ -10,7 +10,7 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from bot.sandbox.clock import stamp
 
 ZERO = "0" * 40

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from bot.sandbox.messages import NO_ANSWER, Request, Response
 
 HOST = "127.0.0.1"

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from zlib import crc32
 
-from bot.clock import Clock
+from bot.base.clock import Clock
 from bot.sandbox.clock import stamp
 from bot.sandbox.gitstore import GitStore, Signature
 from bot.sandbox.messages import Json, Response

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import requests
 
-from bot.clock import Clock, system_clock
+from bot.base.clock import Clock, system_clock
 from bot.sandbox.clock import stamp
 from bot.sandbox.gitstore import Signature, git, text
 from bot.sandbox.model import noreply

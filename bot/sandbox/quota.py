@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bot.clock import Clock
+from bot.base.clock import Clock
 
 LIMIT = 5000
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from bot.clock import Clock, system_clock
-from bot.errors import ServicingError
+from bot.base.clock import Clock, system_clock
+from bot.base.errors import ServicingError
 from bot.sandbox.gateway import Gateway
 from bot.sandbox.gitstore import GitStore
 from bot.sandbox.listener import listen

@@ -10,22 +10,24 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection
 from sqlmodel import Session, col, delete, func, or_, select
 
+from bot.base.containment import Failure
+from bot.base.errors import ServicingError
+from bot.base.locks import exclusive
 from bot.config.schema import Config, Repo
-from bot.errors import ServicingError
-from bot.locks import exclusive
-from bot.memory import Attention, RepoState, Tracked
-from bot.model import Backport, Failure, Moment
-from bot.pull import Pull, RepoInfo
+from bot.model.backport import Moment, Row
+from bot.model.case import Attention
+from bot.model.pull import Pull, RepoInfo
 from bot.store.engine import connect
+from bot.store.memory import RepoState, Tracked
 from bot.store.tables import BackportRow, LinkRow, MomentRow, NoteRow, PassRow, PullRow, RepoRow
 
 _STATE = TypeAdapter(RepoState)
 _TRACKED = TypeAdapter(Tracked)
-_BACKPORT = TypeAdapter(Backport)
+_BACKPORT = TypeAdapter(Row)
 _FAILURES = TypeAdapter(list[Failure])
 _CHUNK = 500  # bound parameters in one statement
 
-Row = TypeVar("Row", PullRow, BackportRow, MomentRow)
+Table = TypeVar("Table", PullRow, BackportRow, MomentRow)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Store:
                 self.engine = connect(config.database_url)
         except OSError as error:
             raise ServicingError(f"data_dir: {config.data_dir}: {error.strerror}") from None
-        self._parsed: dict[str, Backport] = {}
+        self._parsed: dict[str, Row] = {}
         self._permit: Permit | None = None
 
     def __enter__(self) -> Self:
@@ -167,7 +169,7 @@ class Store:
                     found |= {row.pr, row.fix}
         return found
 
-    def backports_of(self, repo_id: int, number: int) -> list[Backport]:
+    def backports_of(self, repo_id: int, number: int) -> list[Row]:
         """Those of a fix, or of a PR to a line."""
         numbers = {number} | self.linked(repo_id, [number])
         with Session(self.engine) as session:
@@ -188,7 +190,7 @@ class Store:
         state: RepoState,
         tracked: dict[int, Tracked],
         planned: Collection[int] = (),
-        backports: Iterable[Backport] = (),
+        backports: Iterable[Row] = (),
         moments: Iterable[Moment] = (),
     ) -> None:
         """In one transaction, so that a cursor never passes what it found.
@@ -204,7 +206,7 @@ class Store:
 
     # The read model
 
-    def backports(self) -> list[tuple[int, Backport]]:
+    def backports(self) -> list[tuple[int, Row]]:
         """Parsing is most of a page's time, so a row that is as it was is not parsed again."""
         with Session(self.engine) as session:
             rows = session.exec(select(BackportRow.repo_id, BackportRow.data)).all()
@@ -224,7 +226,9 @@ def _chunks(numbers: Iterable[int]) -> list[list[int]]:
     return [ordered[start : start + _CHUNK] for start in range(0, len(ordered), _CHUNK)]
 
 
-def _among(session: Session, table: type[Row], repo_id: int, numbers: Iterable[int]) -> list[Row]:
+def _among(
+    session: Session, table: type[Table], repo_id: int, numbers: Iterable[int]
+) -> list[Table]:
     return [
         row
         for chunk in _chunks(numbers)
@@ -255,7 +259,7 @@ def _save_pulls(session: Session, repo: RepoInfo, tracked: dict[int, Tracked]) -
 
 
 def _save_backports(
-    session: Session, repo_id: int, planned: Iterable[int], backports: Iterable[Backport]
+    session: Session, repo_id: int, planned: Iterable[int], backports: Iterable[Row]
 ) -> None:
     old = {(row.number, row.line): row for row in _among(session, BackportRow, repo_id, planned)}
     for backport in backports:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 import pytest
 from typer.testing import CliRunner
 
+from bot.base.errors import ServicingError
 from bot.cli import app
-from bot.errors import ServicingError
 
 WORKFLOW = """\
 on: issue_comment

@@ -16,8 +16,8 @@ import yaml
 from bot.adopt.permissions import PERMISSIONS
 from bot.config.load import load
 from bot.report.delivery import Courier
+from bot.serve.web.guard import Guard
 from bot.store.store import Store
-from bot.web.guard import Guard
 from tests.world import REPO
 
 ROOT = Path(__file__).parents[2]

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from tests.audit.conftest import NEW, OLD, report, run
 from tests.git.project import numbered
 

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from bot.git.mirror import Mirror
-from bot.model import Gap
+from bot.model.backport import Gap
 from tests.audit.conftest import NEW, OLD
 from tests.git.project import ENV, numbered
 

@@ -6,7 +6,7 @@ from bot.audit.branches import Branch, discovered
 from bot.audit.housekeeping import is_housekeeping
 from bot.audit.names import release_name
 from bot.audit.since import read_since
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 
 NOW = datetime(2024, 6, 15, 12, tzinfo=UTC)
 

@@ -8,12 +8,12 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from bot.change import Trial
+from bot.git.changeset import each_of
 from bot.git.engine import attempt, find_present
-from bot.git.fix import each_of
 from bot.git.merge import replay
 from bot.git.process import GitError
 from bot.git.repository import Repository
+from bot.model.change import Trial
 from tests.benchmarks.corpus import Case, borrowed, clone_of, parser, plain_pick, read_cases
 
 # Each measure is the count of one mark over the count of another.

@@ -14,9 +14,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.clock import system_clock
+from bot.base.clock import system_clock
 from bot.config.load import load
-from bot.runner import Runner
+from bot.loop.runner import Runner
 from tests.world import REPO, STAGING_8, make_seed, open_world
 
 HEADS = 200

@@ -41,7 +41,7 @@ def main():
     parser.add_argument("--skip", type=int, default=0, help="to share a run between machines")
     args = parser.parse_args()
     os.environ["PGPASSWORD"] = server.PASSWORD
-    logging.getLogger("bot.chores").disabled = True  # it would report each injected fault
+    logging.getLogger("bot.serve.chores").disabled = True  # it would report each injected fault
     with (
         tempfile.TemporaryDirectory() as directory,
         server.running() as postgres,

@@ -16,11 +16,11 @@ from unittest.mock import patch
 
 import requests
 
-from bot import chores, service
 from bot.config.load import load
 from bot.git.mirror import Mirror
 from bot.github.transport import Transport
-from bot.runner import Runner
+from bot.loop.runner import Runner
+from bot.serve import chores, service
 from tests.postgres.cluster import Cluster, until
 
 EVENTS = ("issue_comment", "pull_request", "pull_request_review", "push", "status")
@@ -139,8 +139,8 @@ def _program(world):
 def _main(now, kind, *more):
     config, clock, writes = load(Path(more[-1])), lambda: datetime.fromisoformat(now), count()
     if kind == "worker":
-        from bot import logs
-        from bot.queue.worker import work
+        from bot.base import logs
+        from bot.serve.queue.worker import work
 
         logs.configure()
         work(config, os.environ, clock)

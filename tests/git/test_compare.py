@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from bot.change import Difference, Span
 from bot.git.compare import differences, span_of, summarise
+from bot.model.change import Difference, Span
 from tests.git.project import numbered
 
 

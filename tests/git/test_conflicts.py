@@ -1,7 +1,7 @@
 import pytest
 
-from bot.change import Caution, Place, Prerequisite
 from bot.git.engine import attempt
+from bot.model.change import Caution, Place, Prerequisite
 from tests.git.project import numbered
 
 

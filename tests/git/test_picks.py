@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.change import Caution
 from bot.git.engine import attempt, only_committed_by
 from bot.git.process import GitError
 from bot.git.repository import Identity
+from bot.model.change import Caution
 from tests.git.project import numbered
 
 BOT = Identity("bot", "bot@example.com")

@@ -1,9 +1,9 @@
 import pytest
 
-from bot.change import Caution, Evidence
 from bot.git.engine import attempt, find_present, reverted_by
 from bot.git.history import BranchIndex
 from bot.git.messages import read_clues
+from bot.model.change import Caution, Evidence
 from tests.git.project import numbered
 
 FIXED = {"code.txt": numbered(l5="fixed")}

@@ -7,10 +7,10 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bot.change import Caution
+from bot.base.errors import ServicingError
 from bot.cli.trial import try_
-from bot.errors import ServicingError
-from bot.wording import Wording
+from bot.model.change import Caution
+from bot.wording.templates import Wording
 from tests.git.project import numbered
 
 

@@ -8,7 +8,7 @@ import threading
 import time
 from itertools import count
 
-from bot.queue.jobs import Jobs
+from bot.serve.queue.jobs import Jobs
 from bot.store.engine import connect
 
 PATIENCE = 120

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.clock import system_clock
+from bot.base.clock import system_clock
 from bot.sandbox.gateway import Gateway
 from bot.sandbox.server import Sandbox
 from tests.postgres.cluster import Cluster

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from bot.base.errors import ServicingError
 from bot.config.schema import Config
-from bot.errors import ServicingError
-from bot.queue import schema
-from bot.queue.jobs import Jobs
+from bot.serve.queue import schema
+from bot.serve.queue.jobs import Jobs
 from bot.store.store import Store
 
 NOWHERE = 'database = "postgresql://bot@/bot?host={dir}"'

@@ -6,7 +6,7 @@ import signal
 import pytest
 import requests
 
-from bot.queue.claim import DOUBTFUL_SECONDS
+from bot.serve.queue.claim import DOUBTFUL_SECONDS
 from tests.postgres.cluster import PATIENCE, until
 from tests.postgres.server import PASSWORD
 from tests.world import REPO, STAGING_8

@@ -15,21 +15,21 @@ from pathlib import Path
 import typer
 from pydantic_core import to_jsonable_python
 
-from bot import markers
-from bot.case import Thread
 from bot.cli import app
 from bot.config.advice import tables_of
 from bot.config.schema import Config, OwnFile
-from bot.markers import Ledger
+from bot.model import markers
+from bot.model.case import Thread
+from bot.model.markers import Ledger
 from bot.report.delivery import Courier
 from bot.rules import records
 from bot.rules.approval import base_id
 from bot.rules.lines import lines_of
 from bot.rules.orders import orders_on
-from bot.scene import Scene
+from bot.rules.scene import Scene
+from bot.serve.web.site import site
 from bot.store.store import Store
-from bot.web.site import site
-from bot.wording import BUILT_IN
+from bot.wording.templates import BUILT_IN
 from tests.faults.story import play
 from tests.world import REPO, make_seed, open_world
 

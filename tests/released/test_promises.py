@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 from pydantic_core import to_jsonable_python
 
-from bot import markers
-from bot.change import Span
 from bot.config.load import load
 from bot.git.compare import summarise
 from bot.git.repository import Repository
+from bot.model import markers
+from bot.model.change import Span
 from bot.report.board import load_board
 from bot.report.receipts import read_receipt
 from bot.store.store import Store

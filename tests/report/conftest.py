@@ -19,8 +19,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from bot.web.app import create_app
-from bot.web.server import listening
+from bot.serve.web.app import create_app
+from bot.serve.web.server import listening
 from tests.report.sample import Sample
 
 HOST = "127.0.0.1"

@@ -4,13 +4,13 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import cycle
 
-from bot.change import Difference
 from bot.config.load import load
 from bot.config.schema import Line
-from bot.memory import RepoState
-from bot.model import Backport, Blocker, Gap, Link, Moment, Promotion
-from bot.pull import RepoInfo
+from bot.model.backport import Blocker, Gap, Link, Moment, Promotion, Row
+from bot.model.change import Difference
+from bot.model.pull import RepoInfo
 from bot.rules import calendar
+from bot.store.memory import RepoState
 from bot.store.store import Store
 
 # A Friday, 09:30 Pacific. Code complete for 2024-02 is on Monday.
@@ -78,7 +78,7 @@ class Sample:
         """Its fix is `pr - 100` unless `fix` says otherwise, and it is `days` old."""
         fix, days = fields.pop("fix", None) or pr - 100, fields.pop("days", 3)
         branch, landed = f"release/{version}-staging", state in ("merged", "shipped")
-        backport = Backport(
+        backport = Row(
             sources=(fix,),
             version=version,
             line=f"release/{version}",

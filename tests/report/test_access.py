@@ -8,10 +8,11 @@ from urllib.parse import urlencode
 import pytest
 import requests
 
-from bot.errors import ServicingError
-from bot.model import Failure, Link
-from bot.web import webhook
-from bot.web.app import create_app
+from bot.base.containment import Failure
+from bot.base.errors import ServicingError
+from bot.model.backport import Link
+from bot.serve.web import webhook
+from bot.serve.web.app import create_app
 from tests.report.sample import APPROVAL, RUNTIME, SDK, todo
 
 GUARDED = (

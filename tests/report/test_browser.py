@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from bot.change import Difference
-from bot.model import Failure, Link, Moment
+from bot.base.containment import Failure
+from bot.model.backport import Link, Moment
+from bot.model.change import Difference
 from bot.report.board import load_board
 from bot.report.wording import ReportWording
-from bot.web.pages import write_overview
+from bot.serve.web.pages import write_overview
 from tests.report.conftest import served
 from tests.report.sample import APPROVAL, HOSTILE, NOW, RUNTIME, SDK, Sample, todo
 

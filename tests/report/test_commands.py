@@ -13,12 +13,12 @@ import pytest
 import requests
 from typer.testing import CliRunner
 
-from bot.chores import Chores
+from bot.base.clock import system_clock
+from bot.base.errors import ServicingError
 from bot.cli import app
-from bot.clock import system_clock
-from bot.errors import ServicingError
-from bot.reconcile import Outcome
-from bot.service import running
+from bot.loop.reconcile import Outcome
+from bot.serve.chores import Chores
+from bot.serve.service import running
 from tests.report.sample import HOSTILE, SDK
 from tests.report.test_access import about, deliver
 from tests.world import REPO

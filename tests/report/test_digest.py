@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from markdown_it import MarkdownIt
 
-from bot.model import Failure
+from bot.base.containment import Failure
 from bot.report.board import load_board
 from bot.report.changes import snapshot
 from bot.report.digest import Letter, compose, digest_text

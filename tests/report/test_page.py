@@ -11,7 +11,8 @@ from icalendar import Calendar
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import event
 
-from bot.model import Failure, Moment
+from bot.base.containment import Failure
+from bot.model.backport import Moment
 from tests.report.sample import HOSTILE, NOW, RUNTIME, SDK
 
 VIEWS = ("", "backports", "matrix", "approvals", "releases", "releases/2024-02")

@@ -6,9 +6,9 @@ from itertools import pairwise
 import pytest
 from typer.testing import CliRunner
 
+from bot.base.errors import ServicingError
 from bot.cli import app
 from bot.config.calendar import ORDINALS, WEEKDAYS, Calendar, Lead
-from bot.errors import ServicingError
 from bot.rules import calendar
 
 # Code complete dates that .NET's release managers announced on pull requests.

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.pull import Pull
+from bot.model.pull import Pull
 from bot.rules.recognise import Citation, cited, is_housekeeping
 
 B, SHA = "release/8.0-staging", "0123456789abcdef" * 2 + "01234567"

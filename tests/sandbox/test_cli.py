@@ -5,8 +5,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from bot.base.errors import ServicingError
 from bot.cli.sandbox import sandbox
-from bot.errors import ServicingError
 from bot.sandbox.people import Person
 
 

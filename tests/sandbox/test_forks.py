@@ -1,7 +1,7 @@
 import pytest
 import requests
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from tests.sandbox.test_graphql import pull
 
 HEAD = "isCrossRepository headRepository { nameWithOwner } headRepositoryOwner { login }"

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import requests
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from tests.sandbox.conftest import git
 
 

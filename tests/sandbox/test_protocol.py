@@ -7,7 +7,7 @@ import requests
 from cryptography.hazmat.primitives.asymmetric import rsa
 from github import Auth, Github
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from bot.sandbox.people import Person
 
 AUTHOR = {"Authorization": "Bearer author"}

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from apprise import Apprise, NotifyFormat
 from apprise.conversion import convert_between
 
-from bot.errors import ServicingError
+from bot.base.errors import ServicingError
 from bot.report.digest import Letter
 from bot.report.wording import for_chat
 

@@ -5,16 +5,16 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
-from bot import markers
-from bot.clock import Clock
+from bot.base.clock import Clock
+from bot.base.hashing import short_hash
 from bot.config.reporting import Destination
 from bot.config.schema import Config
 from bot.github.account import Account
 from bot.github.client import Client, read_repo
-from bot.hashing import short_hash
-from bot.pull import same_name
+from bot.model import markers
+from bot.model.pull import same_name
 from bot.report.digest import Letter
-from bot.wording import MAX_BODY
+from bot.wording.templates import MAX_BODY
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from email.message import EmailMessage
 from email.utils import format_datetime
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from bot.base.errors import ServicingError
+from bot.base.hashing import short_hash
 from bot.config.reporting import Destination
-from bot.errors import ServicingError
-from bot.hashing import short_hash
 from bot.report.digest import Letter
 
 PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}

@@ -1,0 +1,1 @@
+"""A pass over a repository: observe, plan, apply. Start reading at `reconcile`."""

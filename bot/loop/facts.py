@@ -1,0 +1,36 @@
+"""What observing hands to planning."""
+
+from dataclasses import dataclass, field
+
+from bot.base.containment import Failure
+from bot.config.releases import Release
+from bot.config.schema import Line
+from bot.model.case import Case
+from bot.model.pull import Pull
+from bot.rules.reading import Reading
+from bot.rules.scene import Scene
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What a release takes from a staging branch."""
+
+    head: str
+    brings: frozenset[str]  # the commits of staging that the shipping branch lacks
+    stranded: tuple[int, ...]  # exceptions that the bot cannot add
+    only_bot: bool  # nobody else has pushed to the promotion branch
+
+
+@dataclass
+class Facts:
+    """All that one look at a repository found."""
+
+    scene: Scene
+    cases: list[tuple[Case, Reading]] = field(default_factory=list)
+    cuts: list[tuple[Line, Release, Cut]] = field(default_factory=list)
+    unknown: list[Pull] = field(default_factory=list)  # in cases that could not be observed
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def pulls(self) -> list[Pull]:
+        return [thread.pull for case, _ in self.cases for thread in case.threads]

@@ -1,0 +1,85 @@
+"""Links each PR on a line to the fixes that it carries, and groups them into cases."""
+
+from collections.abc import Iterable
+
+from bot.git import queries
+from bot.loop.observe import landings
+from bot.loop.observe.sources import Sources
+from bot.model.pull import Pull
+from bot.rules import recognise
+from bot.rules.promotion import is_promotion
+from bot.rules.scene import Scene
+
+MAX_CHAIN = 4  # a backport may cite the backport to a newer line, instead of the fix
+
+
+def is_housekeeping(scene: Scene, pull: Pull) -> bool:
+    line = scene.line_of(pull)
+    own_branch = pull.head_repo == scene.repo.name and line and pull.head_branch in line.branches
+    return bool(own_branch) or is_promotion(scene, pull) or recognise.is_housekeeping(pull)
+
+
+def fixes_of(sources: Sources, scene: Scene, pull: Pull, depth: int = 0) -> tuple[int, ...]:
+    if not scene.line_of(pull) or is_housekeeping(scene, pull) or depth > MAX_CHAIN:
+        return ()
+    citation = recognise.cited(pull, scene.repo.name)
+
+    def find() -> tuple[int, ...]:
+        found: list[int] = []
+        for cited in sources.pulls(citation.numbers or _by_commit(sources, scene, pull, citation)):
+            if scene.is_fix(cited):
+                found.append(cited.number)
+            elif cited.base != pull.base:
+                found += fixes_of(sources, scene, cited, depth + 1)
+        if found and scene.is_me(pull.author):
+            found += _carried_along(sources, scene, pull, found[0])
+        return tuple(dict.fromkeys(found))
+
+    by_text = citation.numbers and not scene.is_me(pull.author)
+    inputs = (citation, pull.base, None if by_text else pull.head)
+    return sources.tracked[pull.number].answers.get("fixes", inputs, tuple[int, ...], find)
+
+
+def groups(sources: Sources, numbers: Iterable[int]) -> list[list[int]]:
+    """These PRs and all that are linked to them, in connected groups."""
+    reached, fresh = set(), set(numbers)
+    while fresh:
+        reached |= fresh
+        sources.recall(fresh)
+        named = (sources.tracked[n].sources for n in fresh if n in sources.tracked)
+        fresh = sources.store.linked(sources.state.info.id, fresh).union(*named) - reached
+    group_of = {number: {number} for number in reached & sources.tracked.keys()}
+    for number in list(group_of):
+        joined = group_of[number].union(*(group_of[n] for n in sources.tracked[number].sources))
+        group_of |= dict.fromkeys(joined, joined)
+    return sorted({min(group): sorted(group) for group in group_of.values()}.values())
+
+
+def _by_commit(
+    sources: Sources, scene: Scene, pull: Pull, citation: recognise.Citation
+) -> list[int]:
+    """With no PR named, `cherry picked from` lines may still name commits."""
+    commits = citation.commits or (
+        () if recognise.is_revert(pull) else _picked(sources, scene, pull)
+    )
+    found = (n for commit in commits for n in sources.github.merged_pulls_with(commit))
+    return [number for number in dict.fromkeys(found) if number != pull.number]
+
+
+def _carried_along(sources: Sources, scene: Scene, pull: Pull, fix: int) -> tuple[int, ...]:
+    """By its commits, because people rewrite a description, and a push can fail."""
+    picked, lead = _picked(sources, scene, pull), sources.tracked[fix].pull
+    if set(picked) <= {lead.merge_commit}:
+        return ()
+    own = landings.best_guess(sources, scene, lead)
+    return landings.fixes_within(sources, scene, [c for c in picked if c not in own])
+
+
+def _picked(sources: Sources, scene: Scene, pull: Pull) -> tuple[str, ...]:
+    base = pull.merge_commit or scene.branches.get(pull.base)
+    if not base:
+        return ()
+    sources.mirror.fetch([pull.head, base])
+    before = sources.mirror.resolve(f"{base}^") if pull.merge_commit else base
+    texts = queries.messages(sources.mirror, pull.head, before, recognise.MAX_SOURCES)
+    return tuple(recognise.trailers("\n".join(texts))[: recognise.MAX_SOURCES])

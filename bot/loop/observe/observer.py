@@ -1,0 +1,131 @@
+"""One look at a repository: what changed, then the facts of each case that needs a decision."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from bot.base.clock import Clock
+from bot.base.containment import contained
+from bot.base.errors import ServicingError
+from bot.base.hashing import short_hash
+from bot.loop.facts import Facts
+from bot.loop.observe import cuts, landings, links
+from bot.loop.observe.cases import observe_case
+from bot.loop.observe.scan import HISTORY, scan
+from bot.loop.observe.sources import Sources
+from bot.rules import promotion, recognise
+from bot.rules.lines import release_tags
+from bot.rules.scene import Scene
+
+
+@dataclass
+class Observer:
+    sources: Sources
+    scene: Scene
+    clock: Clock
+    _working: set[int] = field(default_factory=set)
+    _scanned: bool = False
+
+    def look(self) -> Facts:
+        """The first look of a pass scans; later ones reread only what is marked stale."""
+        sources, state = self.sources, self.sources.state
+        polled: set[int] = set()
+        if first := not self._scanned:
+            scan(sources, self.scene)
+            self._scanned = True
+            self._working = sources.store.wanting(state.info.id, "always")
+            sources.recall(self._working)
+            # Checks and reviews finish without moving a PR in any list.
+            pulls = (sources.tracked[number].pull for number in self._working)
+            polled = {p.number for p in pulls if p.state == "open" and self.scene.line_of(p)}
+        changed = sources.reread(state.stale | polled)
+        self._working |= changed
+        self._catch_up(changed, refs_moved=bool(changed) or not first)
+        facts = Facts(self.scene)
+        unlinked = self._link(facts)
+        awake = self._wake()
+        for group in links.groups(sources, self._working):
+            self._working.update(group)
+            if unlinked.isdisjoint(group):
+                with contained(facts.failures, group[0]):
+                    facts.cases.append(observe_case(sources, self.scene, group))
+                    continue
+            facts.unknown += [sources.tracked[number].pull for number in group]
+        if awake:
+            self._cuts(facts)
+        state.imported = True
+        return facts
+
+    def fingerprints(self) -> tuple[str, str]:
+        """What shipping depends on, and what else can change a merged backport's fate."""
+        scene = self.scene
+        lines = (*scene.lines, landings.mainline(scene))
+        tags = [sorted(release_tags(line, scene.tags).items()) for line in lines]
+        tips = [scene.branches.get(branch) for line in lines for branch in line.branches]
+        closed = [
+            (release.id, release.is_out(scene.now))
+            for line in scene.lines
+            for release in scene.releases(line)
+            if release.code_complete < scene.now
+        ]
+        return short_hash(repr((scene.config, tags))), short_hash(repr((tips, closed)))
+
+    def _catch_up(self, changed: set[int], refs_moved: bool) -> None:
+        """Refs must be no older than the PRs, or a merge from the base looks like new work."""
+        sources, branded = self.sources, self.sources.state.branded
+        pulls = [sources.tracked[number].pull for number in changed]
+        for pull in pulls:
+            if pull.merged_at and recognise.is_branding(pull):
+                branded[pull.base] = max(pull.merged_at, branded.get(pull.base, pull.merged_at))
+        self.scene = replace(
+            self.scene, now=self.clock(), branded=branded, recorded=sources.state.recorded
+        )
+        if not refs_moved:
+            return
+        refs = sources.mirror.remote_refs()
+        self.scene = replace(self.scene, branches=refs.branches, tags=refs.tags)
+        on_lines = [pull for pull in pulls if self.scene.line_of(pull)]
+        wanted = (c for p in on_lines for c in (p.head, p.merge_commit, refs.branches.get(p.base)))
+        # One fetch instead of many. A commit that cannot be had fails its own case later.
+        with suppress(ServicingError):
+            sources.mirror.fetch(filter(None, wanted))
+
+    def _link(self, facts: Facts) -> set[int]:
+        """Gives the PRs that it failed on, which must not pass for carrying no fix."""
+        sources, scene = self.sources, self.scene
+        sources.recall(self._working)
+        unlinked = set(self._working)
+        for number in sorted(self._working):
+            tracked = sources.tracked[number]
+            with contained(facts.failures, number):
+                tracked.sources = links.fixes_of(sources, scene, tracked.pull)
+                unlinked.remove(number)
+        return unlinked
+
+    def _wake(self) -> bool:
+        """Merged backports sleep through idle passes, so that history costs those nothing."""
+        sources, state = self.sources, self.sources.state
+        basis, pulse = self.fingerprints()
+        pulls = (sources.tracked[number].pull for number in self._working)
+        busy = any(
+            p.state != "open" or promotion.is_promotion(self.scene, p)
+            for p in pulls
+            if self.scene.line_of(p)
+        )
+        if (basis, pulse) == (state.basis, state.pulse) and not busy:
+            return False
+        recent = self.scene.now - HISTORY if basis == state.basis else None
+        self._working |= sources.store.wanting(state.info.id, "on-change", recent)
+        if moved := {
+            t for t, commit in state.shipped_in.items() if self.scene.tags.get(t) != commit
+        }:
+            rows = sources.store.backports()
+            self._working |= {b.number for of, b in rows if of == state.info.id and b.tag in moved}
+        return True
+
+    def _cuts(self, facts: Facts) -> None:
+        for line, release in promotion.due(self.scene, facts.pulls):
+            if any(pull.base in line.branches for pull in facts.unknown):
+                continue  # one of them may be an exception
+            with contained(facts.failures, branch=line.branch):
+                cut = cuts.cut(self.sources, self.scene, line, release, facts.cases)
+                facts.cuts.append((line, release, cut))

@@ -1,0 +1,61 @@
+"""Finds the PRs that have changed and that concern the bot."""
+
+from datetime import datetime, timedelta
+
+from bot.base.hashing import short_hash
+from bot.loop.observe.sources import Sources
+from bot.model import markers
+from bot.model.pull import Cursor, Listed, same_name
+from bot.rules import commands
+from bot.rules.lines import line_of, request_label
+from bot.rules.scene import Scene
+
+# How far back an import reads closed PRs, and a rebuild reads comments.
+HISTORY = timedelta(days=90)
+
+
+def scan(sources: Sources, scene: Scene) -> None:
+    """Adds to `state.stale`. A cursor moves only once what it passed is noted there."""
+    github, state = sources.github, sources.state
+    branches = tuple(branch for line in scene.lines for branch in line.branches)
+    labels = [label for line in scene.lines if (label := request_label(line, scene.config))]
+    interests = short_hash(
+        repr((branches, labels, scene.aliases, scene.repo.default_branch, scene.repo.name))
+    )
+    if interests != state.interests or not state.pulls or not state.comments:
+        for branch in branches:
+            state.stale.update(github.open_pulls(branch))
+        if state.recorded:
+            state.stale.update(github.labelled_pulls(scene.config.labels.pending))
+        state.pulls = Cursor(scene.since - HISTORY)
+        state.comments = Cursor(_horizon(scene))
+        state.interests, state.branches = interests, branches
+
+    listed, pulls_cursor = github.changed_pulls(state.pulls)
+    comments, comments_cursor = github.changed_comments(state.comments)
+    touched = {pull.number for pull in listed} | {number for number, _ in comments}
+    sources.recall(touched)
+    state.stale |= touched & sources.tracked.keys()
+    state.stale |= {pull.number for pull in listed if _concerns_us(scene, pull, labels)}
+    addressed = {number for number, text in comments if _addresses_us(scene, text)}
+    # A command may also be on an issue that a fix closes.
+    state.stale |= addressed | sources.store.linked(
+        scene.repo.id, addressed - sources.tracked.keys()
+    )
+    state.pulls, state.comments = pulls_cursor, comments_cursor
+
+
+def _concerns_us(scene: Scene, pull: Listed, request_labels: list[str]) -> bool:
+    asked = any(same_name(one, other) for one in pull.labels for other in request_labels)
+    if asked or line_of(pull.base, scene.lines):
+        return True
+    # No list shows a command in a review, or a culprit in a linked issue.
+    return pull.base == scene.repo.default_branch and pull.updated_at >= _horizon(scene)
+
+
+def _horizon(scene: Scene) -> datetime:
+    return max(scene.quiet_before, scene.now - HISTORY)
+
+
+def _addresses_us(scene: Scene, text: str) -> bool:
+    return bool(markers.has_marker(text) or commands.parse(text, scene.aliases))

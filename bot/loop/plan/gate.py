@@ -1,0 +1,80 @@
+"""The commit status that branch protection requires."""
+
+import re
+from collections import defaultdict
+from typing import Literal
+
+from bot.loop.facts import Facts
+from bot.loop.plan.result import Plan, Voice
+from bot.model.actions import SetStatus
+from bot.model.pull import Check, Pull, same_name
+from bot.rules import approval, records
+from bot.rules.approval import Verdict
+
+MAX_DESCRIPTION = 140
+
+
+def judge_all(facts: Facts) -> dict[int, Verdict]:
+    """Before anything is put into words, so that no template can leave a gate open."""
+    return {
+        number: approval.judge(facts.scene, carrier, reading.directives[number])
+        for case, reading in facts.cases
+        for number, carrier in case.carriers.items()
+        if carrier.inspection and facts.scene.config.approval
+    }
+
+
+def open_by_head(facts: Facts) -> dict[str, list[Pull]]:
+    scene, found = facts.scene, defaultdict(list)
+    for pull in sorted([*facts.pulls, *facts.unknown], key=lambda pull: pull.number):
+        if pull.state == "open" and scene.line_of(pull) and scene.config.approval:
+            found[pull.head].append(pull)
+    return found
+
+
+def plan_gates(plan: Plan, voice: Voice, facts: Facts) -> None:
+    """A status belongs to a commit, so it passes only if every open PR with that head does."""
+    for head, pulls in open_by_head(facts).items():
+        judged = all(pull.number in plan.verdicts for pull in pulls)
+        wanted = _status(plan, voice, head, pulls) if judged else _in_doubt(voice, pulls)
+        if wanted and not all(any(_same(check, wanted) for check in p.checks) for p in pulls):
+            numbers = tuple(pull.number for pull in pulls)
+            plan.do("gate", numbers[0], SetStatus(head, wanted, numbers))
+
+
+def _status(plan: Plan, voice: Voice, head: str, pulls: list[Pull]) -> Check:
+    verdicts = {pull.number: plan.verdicts[pull.number] for pull in pulls}
+    shown = next((pull for pull in pulls if not verdicts[pull.number].opens_gate), pulls[0])
+    verdict = verdicts[shown.number]
+    shut: Literal["failure", "pending"] = "failure" if verdict.standing == "rejected" else "pending"
+    return Check(
+        voice.scene.config.gate,
+        "success" if verdict.opens_gate else shut,
+        creator=voice.scene.me,
+        description=_described(voice, verdict, shown, shared=len(pulls) > 1),
+        url=records.link(shown.url, {n: v.record for n, v in verdicts.items() if v.record}, head),
+    )
+
+
+def _in_doubt(voice: Voice, pulls: list[Pull]) -> Check | None:
+    """While a PR cannot be observed its gate is shut, and keeps the record that it had."""
+    scene = voice.scene
+    for check in pulls[0].checks:
+        if same_name(check.name, scene.config.gate) and check.result == "success":
+            url = check.url if scene.is_me(check.creator) else pulls[0].url
+            return Check(check.name, "pending", scene.me, _described(voice, None, pulls[0]), url)
+    return None
+
+
+def _described(voice: Voice, verdict: Verdict | None, pull: Pull, shared: bool = False) -> str:
+    text = voice.say("gate.txt", verdict=verdict, pull=pull, shared=shared)
+    plain = re.sub("[\U00010000-\U0010ffff]", "", text)  # GitHub refuses most emoji here
+    return " ".join(plain.split())[:MAX_DESCRIPTION]
+
+
+def _same(one: Check, other: Check) -> bool:
+    return (
+        same_name(one.name, other.name)
+        and same_name(one.creator or "", other.creator or "")
+        and (one.result, one.description, one.url) == (other.result, other.description, other.url)
+    )

@@ -1,0 +1,105 @@
+"""The PR that takes a release from its staging branch to the branch that ships."""
+
+from dataclasses import replace
+
+from bot.base.hashing import short_hash
+from bot.config.releases import Release
+from bot.config.schema import Line
+from bot.loop.facts import Cut, Facts
+from bot.loop.plan.result import Plan, Voice, signed
+from bot.model import markers
+from bot.model.actions import Action, EditPull, OpenPull, PushBranch
+from bot.model.backport import Promotion, Row
+from bot.rules import promotion
+
+_EMPTIED = markers.notice_marker(("promotion:emptied",))
+
+
+def plan_promotion(
+    plan: Plan, voice: Voice, facts: Facts, line: Line, release: Release, cut: Cut
+) -> None:
+    scene = voice.scene
+    branch = promotion.branch_for(line, release)
+    last = next(iter(promotion.pulls_for(scene, line, release, facts.pulls)), None)
+    # One that a person closed was declined. After a merged one, only new work calls for another.
+    declined = last and last.state == "closed" and _EMPTIED not in last.body
+    done = declined or (last and last.state == "merged" and last.head == cut.head)
+    stranded = _tell_stranded(plan, voice, facts, line, release, cut)
+    if done or not cut.only_bot:
+        return
+    purpose = f"promote {release.id}"
+    if not cut.brings:
+        if last and last.state == "open":
+            body = signed(voice.say("promotion_emptied.md", line=line, release=release), _EMPTIED)
+            closing = EditPull(last.number, {"state": "closed", "body": body})
+            plan.do(purpose, last.number, closing, branch=line.branch)
+        return
+    merges = {pull.number: pull.merge_commit for pull in facts.pulls}
+    reverts = {
+        n: p.landing.reverted_by for case, _ in facts.cases for n, p in case.carriers.items()
+    }
+    on_line = sorted((b for b in plan.backports if b.branch == line.target), key=lambda b: b.number)
+    values = {
+        "line": line,
+        "release": release,
+        "included": [
+            b for b in on_line if b.state == "merged" and b.pr and merges[b.number] in cut.brings
+        ],
+        "reverted": [
+            b
+            for b in on_line
+            if b.state == "dropped"
+            and b.pr
+            and merges[b.number] in cut.brings
+            and reverts.get(b.number) not in cut.brings
+        ],
+        "missed": [b for b in on_line if release.id in b.missed and b.state != "dropped"],
+        "stranded": stranded,
+    }
+    text = voice.say("promotion_body.md", **values)
+    # The marker changes only with the bot's own text, so people's edits last until then.
+    marker = markers.notice_marker((f"promotion:{short_hash(text)}",))
+    push = PushBranch(branch, cut.head, scene.branches.get(branch))
+    actions: list[Action] = []
+    if last and last.state == "open":
+        if push.expect != cut.head:
+            actions.append(push)
+        if marker not in last.body:
+            actions.append(EditPull(last.number, {"body": signed(text, marker)}))
+    else:
+        title = voice.say("promotion_title.txt", **values)
+        actions.append(OpenPull(push, line.branch, title, signed(text, marker)))
+    plan.do(purpose, last.number if last else None, *actions, branch=line.branch)
+
+
+def _tell_stranded(
+    plan: Plan, voice: Voice, facts: Facts, line: Line, release: Release, cut: Cut
+) -> list[Row]:
+    found, values = [], {"line": line, "release": release}
+    carriers = (p for case, _ in facts.cases for n, p in case.carriers.items() if n in cut.stranded)
+    for carrier in carriers:
+        pull = carrier.pull
+        # Housekeeping has no row, and can have an exception all the same.
+        backport = Row(
+            (), line.version, line.branch, pull.base, "merged", pull.title, pull.url,
+            pull.merged_by or pull.author, pull.created_at, pull.number,
+        )  # fmt: skip
+        for index, row in enumerate(plan.backports):
+            if row.pr == pull.number:
+                warning = voice.say("warning.md", kind="stranded", backport=row, **values)
+                backport = plan.backports[index] = replace(row, warnings=(*row.warnings, warning))
+        if (key := f"stranded:{release.id}") not in carrier.said:
+            notice = voice.notice(pull.number, [key], "stranded.md", backport=backport, **values)
+            plan.do("stranded", pull.number, notice)
+        found.append(backport)
+    return found
+
+
+def list_promotions(plan: Plan, facts: Facts) -> None:
+    scene = facts.scene
+    own = [pull for pull in facts.pulls if promotion.is_promotion(scene, pull)]
+    for line in scene.lines if own else ():
+        for release in scene.releases(line):
+            for pull in promotion.pulls_for(scene, line, release, own):
+                found = Promotion(line.branch, release.id, pull.number, pull.url, pull.state)
+                plan.promotions[pull.number] = found

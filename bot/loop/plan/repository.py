@@ -1,0 +1,83 @@
+"""The plan for one repository."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from bot.base.containment import contained
+from bot.loop.facts import Facts
+from bot.loop.plan import whereabouts
+from bot.loop.plan.carriers import plan_carrier
+from bot.loop.plan.fixes import plan_fix
+from bot.loop.plan.gate import judge_all, open_by_head, plan_gates
+from bot.loop.plan.promotions import list_promotions, plan_promotion
+from bot.loop.plan.result import Plan, Voice
+from bot.model import markers
+from bot.model.actions import Action, React, RecordImport, Talk, Task, TaskKey
+from bot.model.case import Case
+from bot.model.pull import Pull
+from bot.rules.approval import Verdict
+from bot.rules.reading import Reading
+from bot.wording.templates import Wording
+
+
+def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan:
+    scene = facts.scene
+    voice, result = Voice(scene, wording, refused), Plan(failures=list(facts.failures))
+    result.verdicts = judge_all(facts)
+    heads = open_by_head(facts)
+    for case, reading in facts.cases:
+        with contained(result.failures, case.threads[0].pull.number):
+            result.extend(_plan_case(voice, case, reading, result.verdicts, heads))
+    for line, release, cut in facts.cuts:
+        with contained(result.failures):
+            plan_promotion(result, voice, facts, line, release, cut)
+    list_promotions(result, facts)
+    with contained(result.failures):
+        plan_gates(result, voice, facts)
+    muted = {t.pull.number for case, _ in facts.cases for t in case.threads if t.muted}
+    result.tasks = [task for task in (_silenced(t, muted) for t in result.tasks) if task.actions]
+    # A gate that should be shut comes before any talk.
+    result.tasks.sort(key=lambda task: task.purpose != "gate")
+    if result.tasks and not scene.recorded:
+        record = RecordImport(scene.config.labels.pending, markers.since_record(scene.since))
+        result.tasks.insert(0, Task("record the first import", (record,)))
+    return result
+
+
+def _plan_case(
+    voice: Voice,
+    case: Case,
+    reading: Reading,
+    verdicts: dict[int, Verdict],
+    heads: dict[str, list[Pull]],
+) -> Plan:
+    result = Plan(verdicts=verdicts)
+    for carrier in case.carriers.values():
+        sharing = (
+            pull.number for pull in heads.get(carrier.pull.head, ()) if pull is not carrier.pull
+        )
+        shut = [n for n in sharing if not (n in verdicts and verdicts[n].opens_gate)]
+        plan_carrier(result, voice, case, reading, carrier, shut)
+    for fix in case.fixes.values():
+        plan_fix(result, voice, case, reading, fix)
+    for number, stray in case.strays.items():
+        result.do("comment", number, *voice.replies(stray, reading))
+        result.attention[number] = "settled"
+    for number, fix in case.fixes.items():
+        result.whereabouts[number] = whereabouts.holdings(result, voice, fix)
+        if (
+            whereabouts.tell_issues(result, voice, case, fix)
+            and result.attention[number] == "settled"
+        ):
+            result.attention[number] = "on-change"
+    whereabouts.answer(result, voice, case, reading)
+    return result
+
+
+def _silenced(task: Task, muted: set[int]) -> Task:
+    def is_heard(action: Action) -> bool:
+        if isinstance(action, React):
+            return task.number not in muted
+        return not (isinstance(action, Talk) and action.number in muted)
+
+    return replace(task, actions=tuple(filter(is_heard, task.actions)))

@@ -1,0 +1,112 @@
+"""What a plan holds, and the words that it is put in."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bot.base.containment import Failure
+from bot.base.hashing import short_hash
+from bot.model import markers
+from bot.model.actions import Action, Comment, EditComment, React, Task, TaskKey
+from bot.model.backport import Blocker, Holding, Moment, Promotion, Row
+from bot.model.case import Attention, Thread
+from bot.rules.approval import Verdict
+from bot.rules.readiness import Obstacle
+from bot.rules.reading import Reading
+from bot.rules.scene import Scene
+from bot.wording.templates import MAX_BODY, Wording, shortened
+
+
+@dataclass
+class Plan:
+    tasks: list[Task] = field(default_factory=list)
+    backports: list[Row] = field(default_factory=list)
+    moments: list[Moment] = field(default_factory=list)
+    promotions: dict[int, Promotion] = field(default_factory=dict)
+    whereabouts: dict[int, list[Holding]] = field(default_factory=dict)  # of each fix
+    unposted: dict[int, markers.Ledger] = field(default_factory=dict)  # those of muted fixes
+    verdicts: dict[int, Verdict] = field(default_factory=dict)
+    attention: dict[int, Attention] = field(default_factory=dict)  # for every PR planned
+    failures: list[Failure] = field(default_factory=list)
+
+    def do(
+        self, purpose: str, number: int | None, *actions: Action, branch: str | None = None
+    ) -> None:
+        if actions:
+            self.tasks.append(Task(purpose, actions, number, branch))
+
+    def extend(self, other: "Plan") -> None:
+        self.tasks += other.tasks
+        self.backports += other.backports
+        self.moments += other.moments
+        self.whereabouts |= other.whereabouts
+        self.unposted |= other.unposted
+        self.attention |= other.attention
+        self.failures += other.failures
+
+
+@dataclass(frozen=True)
+class Voice:
+    """Speaks for the bot in one repository."""
+
+    scene: Scene
+    wording: Wording
+    refused: Mapping[TaskKey, str]  # what GitHub has turned down in this pass, and why
+
+    def say(self, template: str, **values: Any) -> str:
+        scene = self.scene
+        common = {
+            "repo": scene.repo,
+            "config": scene.config,
+            "lines": scene.lines,
+            "now": scene.now,
+        }
+        return self.wording.render(template, **(common | values))
+
+    def blocker(self, obstacle: Obstacle, owner: str) -> Blocker:
+        text = " ".join(self.say("blocker.md", kind=obstacle.kind, **obstacle.values).split())
+        return Blocker(obstacle.kind, text, obstacle.group or owner, person=not obstacle.group)
+
+    def notice(self, number: int, keys: list[str], template: str, **values: Any) -> Comment:
+        """A new comment, which notifies people. Its keys stop it from being posted again."""
+        marker = markers.notice_marker(tuple(keys))
+        return Comment(number, signed(self.say(template, **values), marker))
+
+    def replies(self, thread: Thread, reading: Reading) -> Iterator[Comment]:
+        """One for each comment or label that needs an answer."""
+        number = thread.pull.number
+        due = [
+            r
+            for r in reading.replies
+            if r.order.number == number and r.key not in thread.said and r.reason != "status"
+        ]
+        for event in dict.fromkeys(reply.order.event for reply in due):
+            own = [reply for reply in due if reply.order.event == event]
+            keys = [reply.key for reply in own]
+            yield self.notice(number, keys, "reply.md", who=event.actor, replies=own)
+
+    def summary(
+        self, thread: Thread, reading: Reading, text: str, create: bool
+    ) -> Iterator[Action]:
+        """Keeps the bot's one comment up to date."""
+        number = thread.pull.number
+        text = signed(text, markers.summary_marker(reading.ledgers[number]))
+        existing = markers.summary_of(thread.pull, self.scene.me)
+        if existing and existing.text.replace("\r\n", "\n").strip() != text:
+            # An edit further up the page is easy to miss, so the command gets a thumbs-up.
+            fresh = (
+                order.event.id
+                for order in reading.fresh[number]
+                if order.event.id.isdigit() and not order.by_label
+            )
+            key = f"damaged:{short_hash(existing.text)}"
+            if markers.is_damaged(existing, thread.pull) and key not in thread.said:
+                yield self.notice(number, [key], "damaged.md", editor=existing.editor)
+            yield EditComment(number, existing.id, text)
+            yield from map(React, dict.fromkeys(fresh))
+        elif create and not existing:
+            yield Comment(number, text)
+
+
+def signed(text: str, marker: str) -> str:
+    return f"{shortened(text, MAX_BODY - len(marker) - 2)}\n\n{marker}".strip()

@@ -1,0 +1,1 @@
+"""Plain values: those of servicing, of GitHub and of git."""

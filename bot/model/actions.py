@@ -1,0 +1,116 @@
+"""The writes that a plan can ask for."""
+
+from dataclasses import dataclass
+
+from bot.model.pull import Check
+
+
+@dataclass(frozen=True)
+class PushBranch:
+    branch: str
+    commit: str
+    expect: str | None  # where the branch must be now; None if it must not exist
+
+
+@dataclass(frozen=True)
+class OpenPull:
+    push: PushBranch
+    base: str
+    title: str
+    body: str
+    draft: bool = False
+
+
+@dataclass(frozen=True)
+class EditPull:
+    number: int
+    fields: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Comment:
+    number: int
+    text: str
+
+
+@dataclass(frozen=True)
+class EditComment:
+    number: int
+    comment: str
+    text: str
+
+
+@dataclass(frozen=True)
+class React:
+    comment: str
+
+
+@dataclass(frozen=True)
+class Assign:
+    number: int
+    login: str
+
+
+@dataclass(frozen=True)
+class AddLabel:
+    number: int
+    name: str
+
+
+@dataclass(frozen=True)
+class RemoveLabel:
+    number: int
+    name: str
+
+
+@dataclass(frozen=True)
+class SetMilestone:
+    number: int
+    title: str
+
+
+@dataclass(frozen=True)
+class SetStatus:
+    commit: str
+    status: Check
+    numbers: tuple[int, ...]  # the PRs with this head
+
+
+@dataclass(frozen=True)
+class RecordImport:
+    label: str
+    description: str
+
+
+Action = (
+    PushBranch
+    | OpenPull
+    | EditPull
+    | Comment
+    | EditComment
+    | React
+    | Assign
+    | AddLabel
+    | RemoveLabel
+    | SetMilestone
+    | SetStatus
+    | RecordImport
+)
+Talk = Comment | EditComment
+
+
+@dataclass(frozen=True)
+class Task:
+    """Writes that belong in order. The first failure ends the task, and no other."""
+
+    purpose: str
+    actions: tuple[Action, ...]
+    number: int | None = None
+    branch: str | None = None
+
+    @property
+    def key(self) -> "TaskKey":
+        return self.purpose, self.number, self.branch
+
+
+TaskKey = tuple[str, int | None, str | None]

@@ -1,0 +1,147 @@
+"""The words of servicing: releases, backports and what blocks them."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from bot.config.releases import Release
+from bot.model.change import Difference, Evidence
+
+State = Literal["suggested", "waiting", "conflict", "open", "ready", "merged", "shipped", "dropped"]
+UNFINISHED: tuple[State, ...] = ("waiting", "conflict", "open", "ready")
+LANDED: tuple[State, ...] = ("merged", "shipped")
+
+
+@dataclass(frozen=True)
+class Blocker:
+    kind: str
+    text: str  # plain text, apart from Markdown code spans
+    who: str  # a login, or a group such as "reviewers"
+    person: bool = True  # whether `who` is one person, who may be mentioned
+
+
+@dataclass(frozen=True)
+class Link:
+    """A change or an issue elsewhere that a fix depends on, or is followed by."""
+
+    repo: str
+    number: int
+    state: Literal["open", "merged", "closed", "unreadable"]
+    url: str = ""
+    title: str = ""
+    private: bool = False  # its repository is, so its details stay out of anything public
+    release: str | None = None
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A PR or an issue that a tracked PR refers to, as last read."""
+
+    link: Link
+    body: str = ""
+    etag: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """Where fixes stand on one line. A PR that carries several fixes is one of these."""
+
+    sources: tuple[int, ...]
+    version: str
+    line: str  # the line's shipping branch, which identifies it
+    branch: str
+    state: State
+    title: str
+    url: str
+    owner: str
+    since: datetime
+    pr: int | None = None
+    blockers: tuple[Blocker, ...] = ()
+    release: Release | None = None
+    missed: tuple[str, ...] = ()
+    note: str = ""  # why it was dropped, or how it is known to be there
+    approval: str | None = None
+    approved_by: str | None = None
+    merged_at: datetime | None = None
+    tag: str | None = None
+
+    # For the approval meeting, while its PR is open.
+    answers: dict[str, str] = field(default_factory=dict)  # by template section
+    size: tuple[int, int, int] | None = None  # files, lines added, lines removed
+    comparison: str | None = None
+    differences: tuple[Difference, ...] = ()
+
+    # About its fixes.
+    fix_titles: dict[int, str] = field(default_factory=dict)
+    release_blocker: bool = False
+    follow_up: Link | None = None
+    companions: tuple[Link, ...] = ()
+    warnings: tuple[str, ...] = ()  # worded like a blocker's text
+    verified_by: str | None = None
+    release_note: str = ""
+    tracker_ids: tuple[str, ...] = ()
+
+    @property
+    def number(self) -> int:
+        """The PR on which people discuss it."""
+        return self.pr or self.sources[0]
+
+
+@dataclass(frozen=True)
+class Holding:
+    """A branch that has a fix, or is going to."""
+
+    branch: str
+    state: State
+    pr: int | None = None
+    tag: str | None = None
+    release: Release | None = None
+    evidence: Evidence | None = None  # where no PR says so
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A line that seems to lack a fix which nobody has asked for there."""
+
+    commit: str
+    fix: int | None
+    title: str
+    version: str
+    line: str
+    kind: Literal["older-line", "culprit"]
+    because: str  # the older branch that has the fix, or the culprit
+    confidential: bool = False  # a security fix, which nothing public may show
+
+
+@dataclass(frozen=True)
+class Promotion:
+    line: str
+    release: str
+    pr: int
+    url: str
+    state: Literal["open", "merged", "closed"]
+
+
+@dataclass(frozen=True)
+class Moment:
+    """An entry in a backport's history."""
+
+    number: int  # the fix or the backport PR that it happened to
+    line: str
+    kind: str
+    at: datetime
+    who: str = ""
+    detail: str = ""
+
+    @property
+    def order(self) -> tuple[datetime, int]:
+        """GitHub's times have whole seconds, so ties go by what usually comes first."""
+        usual = {
+            "asked": -3,
+            "opened": -2,
+            "submitted": -1,
+            "withdrawn": 1,
+            "merged": 2,
+            "shipped": 3,
+        }
+        return self.at, usual.get(self.kind, 0)

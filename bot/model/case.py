@@ -1,0 +1,210 @@
+"""A case: some fixes, the PRs that carry them, and what observing found out about each."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from bot.config.schema import Line
+from bot.model.backport import Link
+from bot.model.change import Diff, Difference, Evidence, Trial
+from bot.model.markers import Ledger
+from bot.model.pull import Pull, Push
+
+# When a PR is next looked at: on every pass, when anything moves, or only if it changes itself.
+Attention = Literal["always", "on-change", "settled"]
+
+
+@dataclass(frozen=True)
+class Rights:
+    writer: bool = False
+    approver: bool = False
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The bot's first sight of a PR with its present head, base and fixes."""
+
+    head: str
+    base: str
+    at: datetime
+    earlier: frozenset[str]  # the events that existed already
+    imported: bool = False  # during the first import
+    fixes: tuple[int, ...] = ()  # that it was known to carry
+
+
+@dataclass(frozen=True)
+class Record:
+    """Who approved which change. Kept in the gate's status, which nobody can edit."""
+
+    act: str
+    by: str
+    at: datetime
+    base: str
+    head: str
+    fingerprint: str
+    basis: Literal["approver", "tell", "import"]
+    state: Literal["valid", "pushed", "retargeted", "overruled", "unproven"] = "valid"
+
+
+@dataclass(frozen=True)
+class Landing:
+    """What became of a change after it reached a line."""
+
+    tag: str | None = None
+    tagged_at: datetime | None = None
+    reverted_by: str | None = None  # before any tag held it
+    still_ships: bool = False  # reverted on staging, but not on the shipping branch
+    undone: bool = False  # reverted after it had shipped
+    staged: bool = False  # not on the shipping branch yet
+    promoted_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What git says about an open PR to a line."""
+
+    diff: Diff
+    base: str  # where it branches off
+    merges: bool
+    only_bot: bool
+    branch_merge: bool  # it carries nothing but the line's other branch
+    fits_staging: bool  # aimed at staging instead, it would bring no other commits
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A fix tried on a line."""
+
+    trial: Trial | None = None
+    commits: tuple[str, ...] = ()  # what was picked
+    earlier: tuple[str, ...] = ()  # those of them that are not the fix's own
+    also: tuple[int, ...] = ()  # other PRs that those commits carry
+    landing: Landing = field(default_factory=Landing)  # when it is there already
+    unsure: str = ""  # why the bot will not choose the commits
+    error: str = ""
+    free_branch: str = ""
+    leftover: str | None = None  # what an interrupted pass left on that branch
+    yields: bool = False  # a workflow has just pushed that branch, so its PR is on the way
+    up_to_date: bool = False  # the open PR is this result already
+
+
+@dataclass(frozen=True)
+class Nomination:
+    """Why a line is suggested. `found` is the path, word, person or culprit behind it."""
+
+    kind: Literal["path", "keyword", "label", "pattern", "sentence", "culprit"]
+    found: str
+    rule: str = ""
+    automatic: bool = False  # its rule opens the PR, once the pass has room for it
+
+
+@dataclass(frozen=True)
+class Blame:
+    culprit: str
+    spared: tuple[str, ...]  # the lines that never had it
+
+
+@dataclass(frozen=True)
+class Companion:
+    link: Link
+    off_line: bool  # merged to its default branch, and not known to be on this version
+    mutual: bool  # it needs this change in turn, so one of them has to go first
+
+
+@dataclass
+class Thread:
+    """A PR that people and the bot talk on."""
+
+    pull: Pull
+    ledger: Ledger
+    said: dict[str, datetime]  # the notices posted so far
+    rights: dict[str, Rights] = field(default_factory=dict)  # of each event's actor
+    muted: bool = False  # the bot cannot comment here
+    follow_up: Link | None = None
+
+
+@dataclass(kw_only=True)
+class Fix(Thread):
+    attempts: dict[str, Attempt] = field(default_factory=dict)  # by line
+    presence: dict[str, Evidence | None] = field(default_factory=dict)  # on newer lines
+    nominations: dict[str, Nomination] = field(default_factory=dict)  # by line
+    blame: Blame | None = None
+    reverted_by: str | None = None  # on the default branch
+    released: Landing = field(default_factory=Landing)  # from the default branch
+    located: dict[str, tuple[Evidence, Landing] | None] = field(default_factory=dict)  # by line
+
+
+@dataclass(kw_only=True)
+class Carrier(Thread):
+    """A PR to a line."""
+
+    line: Line
+    sources: tuple[int, ...]
+    housekeeping: bool
+    by_bot: bool
+    inspection: Inspection | None = None  # while open
+    landing: Landing = field(default_factory=Landing)
+    comparison: tuple[Difference, ...] | None = None  # with the original
+    companions: tuple[Companion, ...] = ()
+    sighting: Sighting | None = None
+    record: Record | None = None
+    drift: tuple[Difference, ...] | None = None  # from the approved change; None if unknowable
+    pushes: tuple[Push, ...] | None = None  # newest first; None if GitHub was not asked, or silent
+
+    @property
+    def subjects(self) -> tuple[int, ...]:
+        """The fixes that it is for. The bot's PR is for one, and only carries the others along."""
+        return self.sources[:1] if self.by_bot else self.sources
+
+    @property
+    def untouched(self) -> bool:
+        """An open PR that the bot made, with no commit from anybody else."""
+        return self.by_bot and bool(self.inspection and self.inspection.only_bot)
+
+    @property
+    def finished(self) -> bool:
+        """Closed or reverted: it will not put its fix on the line."""
+        return self.pull.state == "closed" or self.landing.reverted_by is not None
+
+
+@dataclass
+class Case:
+    """Fixes and the PRs that carry them: everything that has to be decided together."""
+
+    fixes: dict[int, Fix] = field(default_factory=dict)
+    carriers: dict[int, Carrier] = field(default_factory=dict)
+    strays: dict[int, Thread] = field(default_factory=dict)  # PRs to any other branch
+    disowned: set[tuple[int, int]] = field(default_factory=set)  # a fix, and a PR that claims it
+
+    @property
+    def threads(self) -> list[Thread]:
+        return [*self.fixes.values(), *self.carriers.values(), *self.strays.values()]
+
+    def carriers_of(self, fix: int, line: Line) -> list[Carrier]:
+        """The fix's PRs to a line. The one that says most about where it stands comes first."""
+        claiming = (
+            p
+            for n, p in self.carriers.items()
+            if fix in p.sources and (fix, n) not in self.disowned
+        )
+        carriers = (carrier for carrier in claiming if carrier.line.branch == line.branch)
+        return sorted(
+            carriers,
+            key=lambda p: (
+                p.finished,
+                p.pull.state != "merged",
+                fix not in p.subjects,
+                -p.pull.number,
+            ),
+        )
+
+    def live_carrier(self, fix: int, line: Line) -> Carrier | None:
+        return next(
+            (carrier for carrier in self.carriers_of(fix, line) if not carrier.finished), None
+        )
+
+    def own_carrier(self, fix: int, line: Line) -> Carrier | None:
+        """The one PR that a request about this fix may refresh or close."""
+        return next(
+            (p for p in self.carriers_of(fix, line) if p.untouched and fix in p.subjects), None
+        )

@@ -1,0 +1,59 @@
+"""What every rule may know about the repository, its configuration and the time."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from bot.config.releases import Release
+from bot.config.schema import Line, Repo
+from bot.model.pull import Pull, RepoInfo, same_name
+from bot.rules import calendar
+from bot.rules.lines import line_of
+
+LOOK_BACK = timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Scene:
+    config: Repo
+    repo: RepoInfo
+    lines: tuple[Line, ...]
+    branches: dict[str, str]
+    tags: dict[str, str]
+    me: str
+    now: datetime
+    since: datetime  # the first import
+    recorded: bool = True  # whether GitHub holds `since`
+    personal_account: bool = False
+    branded: dict[str, datetime] = field(default_factory=dict)  # each branch's last branding
+
+    @property
+    def quiet_before(self) -> datetime:
+        """What happened earlier than this is history, and the bot does not answer it."""
+        return self.since - LOOK_BACK
+
+    @cached_property
+    def aliases(self) -> tuple[str, ...]:
+        names = dict.fromkeys([self.me, self.me.removesuffix("[bot]")])
+        return tuple(alias.replace("{bot}", n) for alias in self.config.aliases for n in names)
+
+    def is_me(self, login: str | None) -> bool:
+        return same_name(login or "", self.me)
+
+    def is_fix(self, pull: Pull) -> bool:
+        return pull.base == self.repo.default_branch and not self.line_of(pull)
+
+    def line_of(self, pull: Pull) -> Line | None:
+        return line_of(pull.base, self.lines)
+
+    def releases(self, line: Line, start: datetime | None = None) -> list[Release]:
+        """The line's releases, from well before `start` until well after now."""
+        key = (line.branch, min(start or self.now, self.now).year)
+        if key not in self._releases:
+            first = self.now.replace(year=key[1], month=1, day=1)
+            self._releases[key] = calendar.around(line, first, self.now)
+        return self._releases[key]
+
+    @cached_property
+    def _releases(self) -> dict[tuple[str, int], list[Release]]:
+        return {}

@@ -1,0 +1,95 @@
+"""The routes that show the board. All of them only read the store."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request
+from fastapi.responses import HTMLResponse, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from bot.base.clock import Clock
+from bot.config.schema import Config
+from bot.report import privacy
+from bot.report.board import load_board
+from bot.report.receipts import delivery_errors
+from bot.report.wording import ReportWording
+from bot.serve.web import feeds
+from bot.serve.web.pages import ASSETS, Pages
+from bot.serve.web.query import Query, read_query
+from bot.store.store import Store
+
+
+def root_of(request: Request) -> str:
+    """Links are relative, so the page works under any prefix that a proxy gives it."""
+    return "../" * (request.scope["raw_path"].count(b"/") - 1) or "./"
+
+
+def site(store: Store, config: Config, wording: ReportWording, clock: Clock) -> APIRouter:
+    router = APIRouter(default_response_class=HTMLResponse)
+
+    def query(request: Request) -> Query:
+        board = load_board(store, config, clock())
+        shown = privacy.public(board) if config.serve.public else board
+        return read_query(shown, request.query_params)
+
+    Asked = Annotated[Query, Depends(query)]
+
+    def pages(request: Request, asked: Asked) -> Pages:
+        errors = {} if config.serve.public else delivery_errors(store, config)
+        return Pages(wording, asked, errors, root_of(request))
+
+    Show = Annotated[Pages, Depends(pages)]
+
+    @router.get("/")
+    def overview(show: Show) -> str:
+        return show.overview()
+
+    @router.get("/backports")
+    def backports(show: Show) -> str:
+        return show.backports()
+
+    @router.get("/matrix")
+    def matrix(show: Show) -> str:
+        return show.matrix()
+
+    @router.get("/approvals")
+    def approvals(show: Show) -> str:
+        return show.approvals()
+
+    @router.get("/releases")
+    def releases(show: Show) -> str:
+        return show.releases()
+
+    @router.get("/releases/{release_id:path}")
+    def release(show: Show, release_id: str) -> str:
+        return show.release(release_id)
+
+    @router.get("/fix/{owner}/{name}/{number}")
+    def fix(show: Show, owner: str, name: str, number: str) -> str:
+        return show.fix(store, f"{owner}/{name}", number)
+
+    @router.get("/api/backports")
+    def as_json(asked: Asked) -> Response:
+        matching = asked.board.where(asked.filters.admits)
+        return Response(feeds.as_json(matching.entries), media_type="application/json")
+
+    @router.get("/backports.csv")
+    def as_csv(asked: Asked) -> Response:
+        download = {"Content-Disposition": 'attachment; filename="backports.csv"'}
+        return Response(feeds.as_csv(asked.entries), media_type="text/csv", headers=download)
+
+    @router.get("/calendar.ics")
+    def as_icalendar(asked: Asked) -> Response:
+        return Response(feeds.as_icalendar(asked.board, wording), media_type="text/calendar")
+
+    @router.get("/metrics")
+    def metrics(asked: Asked) -> Response:
+        text = feeds.as_metrics(asked.board, len(delivery_errors(store, config)))
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    @router.get("/style.css")
+    @router.get("/icon.svg")
+    def asset(request: Request) -> Response:
+        name = request.url.path.removeprefix("/")
+        return Response(wording.render(f"page/{name}"), media_type=ASSETS[name])
+
+    return router
