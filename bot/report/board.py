@@ -13,10 +13,10 @@ from bot.config.load import ConfigError, with_own
 from bot.config.releases import Release
 from bot.config.schema import Config, Line, Repo
 from bot.model.backport import LANDED, UNFINISHED, Blocker, Gap, Promotion, Row
+from bot.model.blockers import APPROVERS
 from bot.model.pull import RepoInfo
 from bot.rules import calendar
 from bot.rules.lines import age, lines_of
-from bot.rules.readiness import APPROVERS
 from bot.store.store import LastPass, Store
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.base.hashing import short_hash
+from bot.model.blockers import Kind
 from bot.model.case import Carrier, Record
 from bot.model.pull import Pull, same_name
 from bot.rules import paths, recognise
+from bot.rules.commands import Verb
 from bot.rules.directives import Directives
 from bot.rules.orders import Order
 from bot.rules.scene import Scene
@@ -50,13 +52,15 @@ def latest(records: Iterable[Record | None], head: str) -> Record | None:
 def judge(scene: Scene, carrier: Carrier, directives: Directives) -> Verdict:
     """For an open PR."""
     assert carrier.inspection
-    markers = bool(carrier.inspection.diff.conflict_markers) and "markers" not in directives.waivers
+    markers = (
+        bool(carrier.inspection.diff.conflict_markers) and Kind.MARKERS not in directives.waivers
+    )
     return replace(_standing(scene, carrier, directives), markers=markers)
 
 
 def _standing(scene: Scene, carrier: Carrier, directives: Directives) -> Verdict:
     record, order = carrier.record, directives.decision
-    if order and directives.verb == "approve":
+    if order and directives.verb is Verb.APPROVE:
         record = _follow(scene, carrier, order, directives)
         if record.state == "valid":
             return Verdict("approved", record)
@@ -64,7 +68,7 @@ def _standing(scene: Scene, carrier: Carrier, directives: Directives) -> Verdict
     else:
         if record and record.state == "valid":
             record = replace(record, state="overruled")
-        if directives.verb == "reject":
+        if directives.verb is Verb.REJECT:
             return Verdict("rejected", record)
         by_verb: dict[str | None, Standing] = {"consider": "consider", "more-info": "more-info"}
         standing = by_verb.get(directives.verb, "none")
@@ -78,7 +82,7 @@ def needs_proof(carrier: Carrier, directives: Directives) -> bool:
     order = directives.decision
     if (
         not order
-        or directives.verb != "approve"
+        or directives.verb is not Verb.APPROVE
         or (carrier.record and carrier.record.act == order.key)
     ):
         return False

@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import lru_cache
 from typing import Literal
 
@@ -14,16 +15,49 @@ from markdown_it import MarkdownIt
 MAX_COMMANDS = 20
 MAX_COMMAND_LENGTH = 1000
 
+
+class Verb(StrEnum):
+    """Markers hold a hash of each command's text, so these spellings cannot change."""
+
+    TO = "to"  # a plain request
+    CANCEL = "cancel"
+    HELP = "help"
+    STATUS = "status"
+    CONSIDER = "consider"
+    APPROVE = "approve"
+    REJECT = "reject"
+    MORE_INFO = "more-info"
+    WAIVE = "waive"
+    SIGN_OFF = "sign-off"
+    REUSE = "reuse"
+    EXCEPTION = "exception"
+    DEFER = "defer"
+    BLOCKER = "blocker"
+    FOLLOW_UP = "follow-up"
+    NEEDS = "needs"
+    VERIFIED = "verified"
+    # Nobody types these.
+    UNLABEL = "unlabel"  # a decision's label was removed
+    MISSPELT = "misspelt"
+    TOO_MUCH = "too-much"
+    UNKNOWN = "?"
+
+
+DECISIONS = (Verb.CONSIDER, Verb.APPROVE, Verb.REJECT, Verb.MORE_INFO)
+SERVICING_VERBS = (
+    *DECISIONS, Verb.WAIVE, Verb.SIGN_OFF, Verb.REUSE, Verb.EXCEPTION, Verb.DEFER,
+    Verb.BLOCKER, Verb.FOLLOW_UP, Verb.NEEDS, Verb.VERIFIED,
+)  # fmt: skip
+
 _MARKDOWN = MarkdownIt("commonmark").disable(["link", "image", "emphasis"])
-_BACKPORT_VERBS = {"cancel", "help", "status"}
-_SPELLINGS = {
-    "approved": "approve",
-    "rejected": "reject",
-    "moreinfo": "more-info",
-    "more_info": "more-info",
-    "signoff": "sign-off",
-    "followup": "follow-up",
-    "verify": "verified",
+_SPELLINGS = {verb.value: verb for verb in (*SERVICING_VERBS, Verb.HELP, Verb.STATUS)} | {
+    "approved": Verb.APPROVE,
+    "rejected": Verb.REJECT,
+    "moreinfo": Verb.MORE_INFO,
+    "more_info": Verb.MORE_INFO,
+    "signoff": Verb.SIGN_OFF,
+    "followup": Verb.FOLLOW_UP,
+    "verify": Verb.VERIFIED,
 }
 # Two letters swapped, or one left out.
 _SLIPS = {
@@ -39,12 +73,14 @@ _SLIP = re.compile(rf"(?:{'|'.join(_SLIPS)})(?=\s|$)", re.I | re.ASCII)
 @dataclass(frozen=True)
 class Command:
     family: Literal["backport", "servicing"]
-    verb: str  # "to" for a plain request
+    verb: Verb
     argument: str
+    unknown: str | None = None  # what was typed in place of a verb
 
     @property
     def text(self) -> str:
-        return f"/{self.family} {self.verb} {self.argument}".strip()
+        verb = self.verb if self.unknown is None else self.unknown
+        return f"/{self.family} {verb} {self.argument}".strip()
 
 
 def parse(body: str, aliases: Sequence[str] = ()) -> list[Command]:
@@ -64,7 +100,7 @@ def parse(body: str, aliases: Sequence[str] = ()) -> list[Command]:
             found.append(_servicing(words) if match[1] else _backport(words))
         elif slip := _SLIP.match(line):
             meant = _SLIPS[slip[0].lower()]
-            found.append(Command("backport", "misspelt", meant + line[slip.end() :]))
+            found.append(Command("backport", Verb.MISSPELT, meant + line[slip.end() :]))
     return list(dict.fromkeys(found))
 
 
@@ -103,17 +139,17 @@ def words_of(argument: str) -> list[str]:
 
 def _backport(words: list[str]) -> Command:
     first = words[0].casefold().strip("-:.") if words else ""
-    if first in _BACKPORT_VERBS:
-        return Command("backport", first, " ".join(words[1:]))
-    return Command("backport", "to", " ".join(words[1:] if first == "to" else words))
+    if first in (Verb.TO, Verb.CANCEL, Verb.HELP, Verb.STATUS):
+        return Command("backport", Verb(first), " ".join(words[1:]))
+    return Command("backport", Verb.TO, " ".join(words))
 
 
 def _servicing(words: list[str]) -> Command:
-    if [word.casefold() for word in words[:2]] in (
-        ["more", "info"],
-        ["sign", "off"],
-        ["follow", "up"],
-    ):
-        words = ["-".join(words[:2]), *words[2:]]
-    verb = words[0].casefold().strip("-:.,!") if words else "help"
-    return Command("servicing", _SPELLINGS.get(verb, verb), " ".join(words[1:]))
+    if (joined := "-".join(words[:2]).casefold()) in ("more-info", "sign-off", "follow-up"):
+        words = [joined, *words[2:]]
+    typed = words[0].casefold().strip("-:.,!") if words else "help"
+    if typed in _SPELLINGS:
+        return Command("servicing", _SPELLINGS[typed], " ".join(words[1:]))
+    if typed == Verb.UNLABEL:  # markers know it by this text
+        return Command("servicing", Verb.UNKNOWN, typed)
+    return Command("servicing", Verb.UNKNOWN, " ".join(words[1:]), typed)

@@ -3,20 +3,22 @@ because these orders carry an approver's authority, which a marker cannot hold."
 
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from typing import Literal, assert_never
 
 from bot.config.releases import Release
 from bot.config.schema import Line
 from bot.config.values import read_month
+from bot.model.blockers import WAIVABLE, Kind
 from bot.model.case import Carrier, Case, Fix, Rights, Thread
 from bot.rules import calendar, paths
+from bot.rules.commands import DECISIONS, Verb
 from bot.rules.orders import Order, Refusal, leading_lines, rights_for
 from bot.rules.scene import Scene
 
-DECISIONS = ("consider", "approve", "reject", "more-info")
-WAIVABLE = (
-    "template", "review", "checks", "no-merge", "locked", "staging", "newer-line", "path-rule",
-    "markers", "deferred", "unsupported", "companion", "fix-reverted",
-)  # fmt: skip
+Directive = Literal[
+    Verb.CONSIDER, Verb.APPROVE, Verb.REJECT, Verb.MORE_INFO, Verb.UNLABEL,
+    Verb.WAIVE, Verb.SIGN_OFF, Verb.REUSE, Verb.EXCEPTION, Verb.DEFER,
+]  # fmt: skip
 # An exception granted this close before a deadline is about that deadline, not the last one.
 IN_ADVANCE = timedelta(days=3)
 
@@ -31,7 +33,7 @@ class Pin:
 
     @property
     def is_exception(self) -> bool:
-        return self.order.command.verb == "exception"
+        return self.order.command.verb is Verb.EXCEPTION
 
 
 @dataclass(frozen=True)
@@ -41,14 +43,14 @@ class Directives:
     decision: Order | None = None
     reason: str = ""
     tell_mode: bool = False
-    waivers: dict[str, tuple[str, str]] = field(default_factory=dict)  # kind: who and why
+    waivers: dict[Kind, tuple[str, str]] = field(default_factory=dict)  # who and why
     sign_offs: dict[str, str] = field(default_factory=dict)  # path rule: who
     pin: Pin | None = None
     reuse: bool = False
     obeyed: tuple[Order, ...] = ()
 
     @property
-    def verb(self) -> str | None:
+    def verb(self) -> Verb | None:
         return self.decision.command.verb if self.decision else None
 
 
@@ -80,7 +82,7 @@ def _named_carriers(
         raise Refusal("name-the-lines" if verb in DECISIONS else "on-the-backport")
     every = argument.split()[0].casefold() == "all"
     # "reject 9.0 is enough" or "approve all good" may be a sentence, and no list of lines.
-    if reason and (isinstance(thread, Carrier) or (every and verb == "approve")):
+    if reason and (isinstance(thread, Carrier) or (every and verb is Verb.APPROVE)):
         raise Refusal("which-lines")
     fixes = thread.subjects if isinstance(thread, Carrier) else (thread.pull.number,)
     found: list[Carrier] = []
@@ -103,24 +105,31 @@ def _named_carriers(
 
 
 def obey(
-    scene: Scene, thread: Thread, carrier: Carrier, order: Order, reason: str, so_far: Directives
-) -> Directives:
-    verb, rights = order.command.verb, rights_for(order, thread)
-    if verb == "unlabel":
-        undone = order.command.argument == so_far.verb
-        return replace(so_far, decision=None) if undone else so_far
-    if verb in DECISIONS:
-        result = _decide(scene, carrier, order, reason, rights, so_far)
-    elif verb in ("sign-off", "reuse"):
-        if not rights.writer and not (verb == "reuse" and order.by == carrier.pull.author):
-            raise Refusal("not-a-writer")
-        result = replace(so_far, reuse=True) if verb == "reuse" else _sign(scene, order, so_far)
-    elif not rights.approver:
+    scene: Scene, thread: Thread, carrier: Carrier, verb: Directive, order: Order, reason: str,
+    so_far: Directives,
+) -> Directives:  # fmt: skip
+    rights = rights_for(order, thread)
+    if verb in (Verb.WAIVE, Verb.EXCEPTION, Verb.DEFER) and not rights.approver:
         raise Refusal("not-an-approver")
-    elif verb == "waive":
-        result = _waive(order, so_far)
-    else:
-        result = replace(so_far, pin=_pin(scene, carrier, order))
+    own_reuse = verb is Verb.REUSE and order.by == carrier.pull.author
+    if verb in (Verb.SIGN_OFF, Verb.REUSE) and not (rights.writer or own_reuse):
+        raise Refusal("not-a-writer")
+    match verb:
+        case Verb.UNLABEL:
+            undone = order.command.argument == so_far.verb
+            return replace(so_far, decision=None) if undone else so_far
+        case Verb.CONSIDER | Verb.APPROVE | Verb.REJECT | Verb.MORE_INFO:
+            result = _decide(scene, carrier, order, reason, rights, so_far)
+        case Verb.WAIVE:
+            result = _waive(order, so_far)
+        case Verb.SIGN_OFF:
+            result = _sign(scene, order, so_far)
+        case Verb.REUSE:
+            result = replace(so_far, reuse=order.key not in thread.ledger.handled)
+        case Verb.EXCEPTION | Verb.DEFER:
+            result = replace(so_far, pin=_pin(scene, carrier, order))
+        case _:
+            assert_never(verb)
     return replace(result, obeyed=(*so_far.obeyed, order))
 
 
@@ -131,23 +140,23 @@ def _decide(
     verb = order.command.verb
     if not scene.config.approval:
         raise Refusal("no-approvals")
-    if verb == "consider":
+    if verb is Verb.CONSIDER:
         if not (
             rights.writer or rights.approver or order.by_label or order.by == carrier.pull.author
         ):
             raise Refusal("not-a-writer")
-        if so_far.verb == "approve":
+        if so_far.verb is Verb.APPROVE:
             return so_far
         return replace(so_far, decision=order, reason="")
     changed = carrier.inspection.diff.paths if carrier.inspection else ()
-    contested = any(o.command.verb in ("reject", "more-info") for o in so_far.obeyed)
-    may_tell = verb == "approve" and rights.writer and not contested
+    contested = any(o.command.verb in (Verb.REJECT, Verb.MORE_INFO) for o in so_far.obeyed)
+    may_tell = verb is Verb.APPROVE and rights.writer and not contested
     tell = may_tell and paths.covers(scene.config.tell_mode_paths, changed)
     # A recorded approval was checked when it was given, and outlasts the approver's tenure.
     recorded = carrier.record is not None and carrier.record.act == order.key
     if not (rights.approver or tell or recorded):
         raise Refusal("not-an-approver")
-    if verb == "reject" and not reason and not order.by_label:
+    if verb is Verb.REJECT and not reason and not order.by_label:
         raise Refusal("needs-a-reason", usage="/servicing reject REASON")
     return replace(so_far, decision=order, reason=reason, tell_mode=not rights.approver)
 
@@ -156,10 +165,10 @@ def _waive(order: Order, so_far: Directives) -> Directives:
     kind, _, reason = order.command.argument.partition(" ")
     kind = kind.casefold().strip("`:,").replace("_", "-")
     if kind not in WAIVABLE:
-        raise Refusal("unknown-blocker", word=kind, choices=WAIVABLE)
+        raise Refusal("unknown-blocker", word=kind, choices=list(WAIVABLE))
     if not reason:
         raise Refusal("needs-a-reason", usage=f"/servicing waive {kind} REASON")
-    return replace(so_far, waivers=so_far.waivers | {kind: (order.by, reason)})
+    return replace(so_far, waivers=so_far.waivers | {WAIVABLE[kind]: (order.by, reason)})
 
 
 def _sign(scene: Scene, order: Order, so_far: Directives) -> Directives:
@@ -177,7 +186,7 @@ def _pin(scene: Scene, carrier: Carrier, order: Order) -> Pin:
         raise Refusal("no-calendar")
     argument = order.command.argument.removeprefix("to ")
     coming = [release for release in known if order.at <= release.code_complete]
-    if order.command.verb == "defer":
+    if order.command.verb is Verb.DEFER:
         if carrier.pull.merged_at and carrier.pull.merged_at <= order.at:
             raise Refusal("already-merged", pr=carrier.pull.number)
         # The order is read again on each pass, and must outlast an extra or a skipped release.

@@ -6,17 +6,18 @@ from bot.model.actions import Action, AddLabel, RemoveLabel, SetMilestone
 from bot.model.case import Carrier
 from bot.model.pull import Pull
 from bot.rules.approval import Verdict
+from bot.rules.commands import Verb
 from bot.rules.directives import Directives
 from bot.rules.scene import Scene
 
-_SHOWN_AS = {"approved": "approve", "rejected": "reject", "more-info": "more-info"}
+_SHOWN_AS = {"approved": Verb.APPROVE, "rejected": Verb.REJECT, "more-info": Verb.MORE_INFO}
 
 
 def for_approval(
     scene: Scene, pull: Pull, verdict: Verdict, directives: Directives
 ) -> Iterator[Action]:
     config, order = scene.config, directives.decision
-    shown = _SHOWN_AS.get(verdict.standing, "consider")
+    shown = _SHOWN_AS.get(verdict.standing, Verb.CONSIDER)
     for verb, label in config.labels.decisions.items():
         last = pull.last_label_event(label)
         if verb != shown and pull.has_label(label):
@@ -24,7 +25,7 @@ def for_approval(
                 yield RemoveLabel(pull.number, label)
         elif verb == shown and not pull.has_label(label) and verdict.standing != "exempt":
             commanded = order and directives.verb == verb and not order.by_label
-            automatic = verb == "consider" and config.auto_consider and scene.is_me(pull.author)
+            automatic = verb == Verb.CONSIDER and config.auto_consider and scene.is_me(pull.author)
             removed = last and not scene.is_me(last.actor)
             if commanded or (automatic and not removed):
                 yield AddLabel(pull.number, label)

@@ -14,7 +14,7 @@ from bot.model.case import Carrier, Rights, Thread
 from bot.model.markers import has_marker
 from bot.model.pull import Event, Pull, is_app, same_name
 from bot.rules import commands
-from bot.rules.commands import Command
+from bot.rules.commands import Command, Verb
 from bot.rules.lines import named, request_label, takes_every_fix
 from bot.rules.scene import Scene
 
@@ -76,7 +76,7 @@ def orders_on(scene: Scene, thread: Thread) -> list[Order]:
         if issue.repo == scene.repo.name
         for comment in issue.comments
         for command in _typed(scene, comment)
-        if command.verb == "verified" and same_name(comment.actor, issue.author)
+        if command.verb is Verb.VERIFIED and same_name(comment.actor, issue.author)
     )
     dated = (
         replace(o, first_seen=thread.ledger.handled.get(o.key))
@@ -102,7 +102,7 @@ def rights_for(order: Order, thread: Thread) -> Rights:
 
 def vet(order: Order) -> None:
     """Refuses an order whose text cannot be taken at its word."""
-    if order.command.verb == "too-much":
+    if order.command.verb is Verb.TOO_MUCH:
         raise Refusal("too-much", count=commands.MAX_COMMANDS, length=commands.MAX_COMMAND_LENGTH)
     if order.event.edited_by_another:
         raise Refusal("edited", editor=order.event.editor)
@@ -161,11 +161,12 @@ def _commands(scene: Scene, pull: Pull, event: Event) -> Iterator[Command]:
         if scene.config.approval and scene.line_of(pull):
             for verb, label in scene.config.labels.decisions.items():
                 if same_name(label, event.text):
-                    yield Command("servicing", *((verb, "") if added else ("unlabel", verb)))
+                    said = (Verb(verb), "") if added else (Verb.UNLABEL, verb)
+                    yield Command("servicing", *said)
         if event.at >= scene.quiet_before and event == pull.last_label_event(event.text):
             for line in scene.lines:
                 if same_name(request_label(line, scene.config) or "", event.text):
-                    yield Command("backport", "to" if added else "cancel", line.target)
+                    yield Command("backport", Verb.TO if added else Verb.CANCEL, line.target)
 
 
 def _typed(scene: Scene, event: Event) -> list[Command]:
@@ -175,6 +176,5 @@ def _typed(scene: Scene, event: Event) -> list[Command]:
     found = commands.parse(event.text, scene.aliases)
     too_long = any(len(command.argument) > commands.MAX_COMMAND_LENGTH for command in found)
     if too_long or len(found) > commands.MAX_COMMANDS:
-        return [Command("backport", "too-much", "")]
-    # `unlabel` stands for a label being removed, so it cannot be typed.
-    return [c if c.verb != "unlabel" else Command("servicing", "?", "unlabel") for c in found]
+        return [Command("backport", Verb.TOO_MUCH, "")]
+    return found

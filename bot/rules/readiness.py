@@ -1,11 +1,10 @@
 """What still stands between an open backport and its merge, and who acts next."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any
 
 from bot.config.schema import PathRule
+from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier, Case
 from bot.model.markers import Ledger
 from bot.model.pull import Pull, same_name
@@ -14,18 +13,6 @@ from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
 from bot.rules.lines import age, is_supported, takes_every_fix
 from bot.rules.scene import Scene
-
-APPROVERS, REVIEWERS, OPERATOR, CI = "approvers", "reviewers", "operator", "CI"
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    """A blocker before it is put into words by `templates/blocker.md`."""
-
-    kind: str
-    values: dict[str, Any] = field(default_factory=dict)
-    group: str | None = None  # who acts next, where that is not the backport's owner
-    waivable: bool = True  # not if GitHub itself would refuse the merge
 
 
 def obstacles(
@@ -46,7 +33,7 @@ def obstacles(
         *_approval(scene, carrier, verdict, directives),
         *_branch(scene, carrier, directives),
     ]
-    return [o for o in found if not (o.waivable and o.kind in directives.waivers)]
+    return [o for o in found if o.enforced or o.kind not in directives.waivers]
 
 
 def is_adapted_draft(scene: Scene, pull: Pull) -> bool:
@@ -64,15 +51,15 @@ def _content(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
     pull = carrier.pull
     if pull.draft:
         adapted = is_adapted_draft(scene, pull) and carrier.comparison != ()
-        yield Obstacle("adapted" if adapted else "draft", waivable=False)
+        yield Obstacle(Kind.ADAPTED if adapted else Kind.DRAFT)
     if marked := carrier.inspection.diff.conflict_markers:
-        yield Obstacle("markers", {"files": marked})
+        yield Obstacle(Kind.MARKERS, {"files": marked})
     if not carrier.inspection.merges:
-        yield Obstacle("merge-conflict", {"branch": pull.base}, waivable=False)
+        yield Obstacle(Kind.MERGE_CONFLICT, {"branch": pull.base})
     if names := unanswered(scene, pull):
-        yield Obstacle("template", {"sections": names})
+        yield Obstacle(Kind.TEMPLATE, {"sections": names})
     if pull.has_label(scene.config.labels.no_merge):
-        yield Obstacle("no-merge", {"label": scene.config.labels.no_merge})
+        yield Obstacle(Kind.NO_MERGE, {"label": scene.config.labels.no_merge})
 
 
 def _paths(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Obstacle]:
@@ -89,7 +76,7 @@ def _paths(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[O
             for path in paths.matching(rule.touching, changed)
         ]
         if lacking:
-            yield Obstacle("path-rule", {"rule": rule, "files": lacking})
+            yield Obstacle(Kind.PATH_RULE, {"rule": rule, "files": lacking})
 
 
 def _folders(rule: PathRule, changed: tuple[str, ...]) -> dict[str, list[str]]:
@@ -119,17 +106,17 @@ def _other_lines(
             and not (line.branch in requests and requests[line.branch].cancelled)
         ]
         if lacking:
-            yield Obstacle("newer-line", {"fix": number, "lines": lacking})
+            yield Obstacle(Kind.NEWER_LINE, {"fix": number, "lines": lacking})
 
 
 def _other_changes(case: Case, carrier: Carrier) -> Iterator[Obstacle]:
     for number in carrier.sources:
         if commit := case.fixes[number].reverted_by:
-            yield Obstacle("fix-reverted", {"fix": number, "commit": commit})
+            yield Obstacle(Kind.FIX_REVERTED, {"fix": number, "commit": commit})
     for companion in carrier.companions:
         state = companion.link.state
         if state != "merged" and not (companion.mutual and state == "open"):
-            yield Obstacle("companion", {"link": companion.link})
+            yield Obstacle(Kind.COMPANION, {"link": companion.link})
 
 
 def _checks(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
@@ -147,17 +134,18 @@ def _checks(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
         elif results != {"success"} and not same_name(name, scene.config.gate):
             pending.append(name)
     if failing or pending:
-        ours = not {*failing, *pending} & set(protected)
+        enforced = any(name in protected for name in (*failing, *pending))
         values = {"failing": failing, "pending": pending}
-        yield Obstacle("checks", values, None if failing else CI, ours)
+        yield Obstacle(Kind.CHECKS, values, owners_turn=bool(failing), enforced=enforced)
 
 
 def _review(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
     needed = scene.config.required_reviews - len(pull.approving_reviewers)
     if pull.objecting_reviewers or needed > 0 or pull.review_required:
         values = {"objectors": pull.objecting_reviewers, "needed": max(needed, 1)}
-        group = None if pull.objecting_reviewers else REVIEWERS
-        yield Obstacle("review", values, group, not pull.review_required)
+        yield Obstacle(
+            Kind.REVIEW, values, bool(pull.objecting_reviewers), enforced=pull.review_required
+        )
 
 
 def _approval(
@@ -171,16 +159,16 @@ def _approval(
             "labelled": carrier.pull.has_label(scene.config.labels.approved),
         }
         owners_turn = verdict.standing in ("none", "more-info") and not values["labelled"]
-        yield Obstacle("approval", values, None if owners_turn else APPROVERS, waivable=False)
+        yield Obstacle(Kind.APPROVAL, values, owners_turn)
 
 
 def _branch(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Obstacle]:
     pull, line, pin = carrier.pull, carrier.line, directives.pin
     known = scene.releases(line)
     if pull.base != line.target:
-        yield Obstacle("staging", {"branch": line.target})
+        yield Obstacle(Kind.STAGING, {"branch": line.target})
     if not is_supported(line, scene.now):
-        yield Obstacle("unsupported", {"line": line}, APPROVERS)
+        yield Obstacle(Kind.UNSUPPORTED, {"line": line})
     closed = calendar.last_closed(known, scene.now)
     branded = scene.branded.get(pull.base)
     awaits_branding = (
@@ -191,8 +179,8 @@ def _branch(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[
     )
     if pull.base_locked or awaits_branding or pull.has_label(scene.config.labels.locked):
         values = {"branch": pull.base, "branding": awaits_branding}
-        yield Obstacle("locked", values, APPROVERS, not pull.base_locked)
+        yield Obstacle(Kind.LOCKED, values, enforced=pull.base_locked)
     if pin and not pin.is_exception:
         before = calendar.last_closed(known, pin.release.code_complete)
         if before and scene.now <= before.code_complete:
-            yield Obstacle("deferred", {"release": pin.release, "after": before}, APPROVERS)
+            yield Obstacle(Kind.DEFERRED, {"release": pin.release, "after": before})

@@ -2,27 +2,20 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from typing import assert_never
 
 from bot.model.case import Case, Thread
 from bot.model.markers import Ledger
 from bot.model.pull import GHOST
 from bot.rules import directives, remarks, requests
-from bot.rules.directives import Directives
+from bot.rules.commands import SERVICING_VERBS, Verb
+from bot.rules.directives import Directive, Directives
 from bot.rules.orders import Order, Refusal, Reply, in_order, orders_on, rights_for, vet
 from bot.rules.remarks import Remarks
 from bot.rules.scene import Scene
 
 # Anybody can comment, and each reply spends some of the 500 creations that GitHub allows an hour.
 MAX_HOURLY = 20
-SERVICING_VERBS = (
-    *directives.DECISIONS,
-    "waive",
-    "sign-off",
-    "reuse",
-    "exception",
-    "defer",
-    *remarks.VERBS,
-)
 
 
 @dataclass
@@ -45,7 +38,7 @@ def needing_rights(scene: Scene, thread: Thread) -> list[Order]:
     return [
         order
         for order in orders_on(scene, thread)
-        if order.command.verb not in ("help", "status", "misspelt", "unlabel")
+        if order.command.verb not in (Verb.HELP, Verb.STATUS, Verb.MISSPELT, Verb.UNLABEL)
         and not _is_history(thread, order)
     ]
 
@@ -58,10 +51,8 @@ def read(scene: Scene, case: Case) -> Reading:
     handled = {key for thread in case.threads for key in thread.ledger.handled}
     for order, thread in in_order(scene, case.threads):
         try:
-            if order.command.family == "servicing":
-                _servicing(scene, case, thread, order, reading)
-            else:
-                _backport(scene, case, thread, order, reading)
+            if not _is_history(thread, order):
+                _obey(scene, case, thread, order, reading)
         except Refusal as refusal:
             # An order that was accepted once is spoken of again only if somebody tampered with it.
             news = order.key not in handled or refusal.reason == "edited"
@@ -70,9 +61,30 @@ def read(scene: Scene, case: Case) -> Reading:
     return reading
 
 
-def _backport(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
-    if order.command.verb in ("help", "status", "misspelt"):
-        raise Refusal(order.command.verb)
+def _obey(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
+    verb = order.command.verb
+    match verb:
+        case Verb.HELP | Verb.STATUS | Verb.MISSPELT:
+            raise Refusal(verb.value)
+        case Verb.UNKNOWN:
+            raise Refusal("unknown-command", choices=SERVICING_VERBS)
+        case Verb.TO | Verb.CANCEL | Verb.TOO_MUCH:
+            _request(scene, case, thread, order, reading)
+        case Verb.BLOCKER | Verb.FOLLOW_UP | Verb.NEEDS | Verb.VERIFIED:
+            vet(order)
+            so_far = reading.remarks[order.number]
+            reading.remarks[order.number] = remarks.obey(scene, case, thread, verb, order, so_far)
+            reading.handle(order.number, order)
+        case (
+            Verb.CONSIDER | Verb.APPROVE | Verb.REJECT | Verb.MORE_INFO | Verb.UNLABEL
+            | Verb.WAIVE | Verb.SIGN_OFF | Verb.REUSE | Verb.EXCEPTION | Verb.DEFER
+        ):  # fmt: skip
+            _direct(scene, case, thread, verb, order, reading)
+        case _:
+            assert_never(verb)
+
+
+def _request(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
     for fix in requests.fixes_meant(case, thread):
         number = fix.pull.number
         ledger = reading.ledgers[number]
@@ -88,31 +100,18 @@ def _backport(scene: Scene, case: Case, thread: Thread, order: Order, reading: R
             reading.handle(number, order)
 
 
-def _servicing(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
-    verb = order.command.verb
-    if verb in ("help", "status"):
-        raise Refusal(verb)
-    if verb not in (*SERVICING_VERBS, "unlabel"):
-        raise Refusal("unknown-command", choices=SERVICING_VERBS)
-    if _is_history(thread, order):
-        return
+def _direct(
+    scene: Scene, case: Case, thread: Thread, verb: Directive, order: Order, reading: Reading
+) -> None:
     vet(order)
-    if verb in remarks.VERBS:
-        so_far = reading.remarks[order.number]
-        reading.remarks[order.number] = remarks.obey(scene, case, thread, order, so_far)
-        reading.handle(order.number, order)
-        return
     carriers, reason = directives.carriers_meant(scene, case, thread, order)
     # All of the PRs, or none: a refusal on one must not leave the order standing on another.
     reading.directives |= {
         carrier.pull.number: directives.obey(
-            scene, thread, carrier, order, reason, reading.directives[carrier.pull.number]
+            scene, thread, carrier, verb, order, reason, reading.directives[carrier.pull.number]
         )
         for carrier in carriers
     }
-    if verb == "reuse" and order.key in thread.ledger.handled:
-        number = thread.pull.number
-        reading.directives[number] = replace(reading.directives[number], reuse=False)
     if not order.by_label:
         reading.handle(thread.pull.number, order)
 

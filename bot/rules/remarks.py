@@ -1,15 +1,17 @@
 """What people say about a fix as a whole: it blocks a release, it needs another, it works."""
 
 from dataclasses import dataclass, replace
+from typing import Literal, assert_never
 
 from bot.model.case import Carrier, Case, Fix, Thread
 from bot.model.pull import same_name
 from bot.rules import mentions
+from bot.rules.commands import Verb
 from bot.rules.mentions import Reference
 from bot.rules.orders import Order, Refusal, rights_for
 from bot.rules.scene import Scene
 
-VERBS = ("blocker", "follow-up", "needs", "verified")
+Remark = Literal[Verb.BLOCKER, Verb.FOLLOW_UP, Verb.NEEDS, Verb.VERIFIED]
 _UNDO = ("off", "no", "none", "nothing", "cancel")
 
 
@@ -31,27 +33,33 @@ def described(scene: Scene, thread: Thread) -> Remarks:
     )
 
 
-def obey(scene: Scene, case: Case, thread: Thread, order: Order, so_far: Remarks) -> Remarks:
-    verb, argument = order.command.verb, order.command.argument
+def obey(
+    scene: Scene, case: Case, thread: Thread, verb: Remark, order: Order, so_far: Remarks
+) -> Remarks:
+    argument = order.command.argument
     if not isinstance(thread, Fix | Carrier):
         raise Refusal("not-a-fix", base=thread.pull.base)
     fixes = [thread] if isinstance(thread, Fix) else [case.fixes[n] for n in thread.sources]
     reporters = (issue.author for fix in [thread, *fixes] for issue in fix.pull.issues)
-    reporter = verb == "verified" and any(same_name(name, order.by) for name in reporters)
+    reporter = verb is Verb.VERIFIED and any(same_name(name, order.by) for name in reporters)
     if not (reporter or rights_for(order, thread).writer):
         raise Refusal("not-a-writer")
-    if verb == "verified":
-        return replace(so_far, verified=order)
     undo = argument.casefold().strip(".") in _UNDO
     named = mentions.references(argument, scene.repo.name)
-    if verb == "blocker":
-        return replace(so_far, blocker=not undo)
-    if not (named or undo):
+    if verb in (Verb.FOLLOW_UP, Verb.NEEDS) and not (named or undo):
         raise Refusal("needs-a-reference")
-    if verb == "follow-up":
-        return replace(so_far, follow_up=None if undo else named[0])
-    needs = () if undo else tuple(dict.fromkeys([*so_far.needs, *named]))
-    return replace(so_far, needs=needs[-mentions.MAX_MENTIONS :])
+    match verb:
+        case Verb.VERIFIED:
+            return replace(so_far, verified=order)
+        case Verb.BLOCKER:
+            return replace(so_far, blocker=not undo)
+        case Verb.FOLLOW_UP:
+            return replace(so_far, follow_up=None if undo else named[0])
+        case Verb.NEEDS:
+            needs = () if undo else tuple(dict.fromkeys([*so_far.needs, *named]))
+            return replace(so_far, needs=needs[-mentions.MAX_MENTIONS :])
+        case _:
+            assert_never(verb)
 
 
 def is_blocker(scene: Scene, thread: Thread, remarks: Remarks) -> bool:

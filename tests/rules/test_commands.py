@@ -59,3 +59,19 @@ def test_commands_are_found_in_any_spelling_and_only_in_the_open(seed):
             expected.append(Command("backport", "to", f"{number}.0"))
     body = "\n\nText.\n\n".join(blocks).replace("\n", dice.choice(["\n", "\r\n"]))
     assert parse(body, ["/sudo backport"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "verb", "text"),
+    [
+        ("/backport To: 8.0", "to", "/backport to 8.0"),
+        ("/servicing Approved, thanks", "approve", "/servicing approve thanks"),
+        ("/servicing Bless! it", "?", "/servicing bless it"),
+        ("/servicing -- it", "?", "/servicing  it"),
+        ("/servicing cancel 8.0", "?", "/servicing cancel 8.0"),
+        ("/servicing too-much", "?", "/servicing too-much"),
+        ("/servicing unlabel approve", "?", "/servicing ? unlabel"),
+    ],
+)
+def test_the_text_that_markers_hash_is_as_released(body, verb, text):
+    assert [(command.verb, command.text) for command in parse(body)] == [(verb, text)]

@@ -7,6 +7,7 @@ from bot.model.case import Carrier, Case, Record, Rights, Sighting, Thread
 from bot.model.change import Difference, Span
 from bot.model.pull import GHOST, Push, same_name
 from bot.rules import approval, records
+from bot.rules.commands import Verb
 from bot.rules.directives import Directives
 from bot.rules.orders import orders_on
 from bot.rules.reading import needing_rights
@@ -89,7 +90,7 @@ def _drift(sources: Sources, tip: str, approved: str, span: Span) -> tuple[Diffe
 
 def _was_approved(scene: Scene, case: Case, carrier: Carrier) -> bool:
     orders = (order for thread in case.threads for order in orders_on(scene, thread))
-    return any(o.command.verb == "approve" and o.at >= carrier.pull.created_at for o in orders)
+    return any(o.command.verb is Verb.APPROVE and o.at >= carrier.pull.created_at for o in orders)
 
 
 def _recorded_earlier(sources: Sources, scene: Scene, carrier: Carrier) -> list[Record]:

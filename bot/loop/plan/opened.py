@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.loop.plan.result import Voice
 from bot.model.backport import Row, State
+from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier, Case
 from bot.model.markers import Request
 from bot.model.pull import GHOST, Pull, is_app
@@ -63,7 +64,7 @@ def state_of(
     found = readiness.obstacles(scene, case, carrier, verdict, directives, reading.ledgers)
     if held_by and verdict and verdict.passes:
         values = {"standing": "shared", "others": held_by}
-        found.append(readiness.Obstacle("approval", values, readiness.APPROVERS))
+        found.append(Obstacle(Kind.APPROVAL, values))
     state: State = "open" if found else "ready"
     assert carrier.inspection
     diff = carrier.inspection.diff

@@ -9,9 +9,9 @@ from bot.base.hashing import short_hash
 from bot.model import markers
 from bot.model.actions import Action, Comment, EditComment, React, Task, TaskKey
 from bot.model.backport import Blocker, Holding, Moment, Promotion, Row
+from bot.model.blockers import Obstacle
 from bot.model.case import Attention, Thread
 from bot.rules.approval import Verdict
-from bot.rules.readiness import Obstacle
 from bot.rules.reading import Reading
 from bot.rules.scene import Scene
 from bot.wording.templates import MAX_BODY, Wording, shortened
@@ -64,8 +64,10 @@ class Voice:
         return self.wording.render(template, **(common | values))
 
     def blocker(self, obstacle: Obstacle, owner: str) -> Blocker:
-        text = " ".join(self.say("blocker.md", kind=obstacle.kind, **obstacle.values).split())
-        return Blocker(obstacle.kind, text, obstacle.group or owner, person=not obstacle.group)
+        kind, group = obstacle.kind.value, obstacle.group
+        text = " ".join(self.say("blocker.md", kind=kind, **obstacle.values).split())
+        # An overriding template may be older than the kind.
+        return Blocker(kind, text or f"It is blocked by `{kind}`.", group or owner, not group)
 
     def notice(self, number: int, keys: list[str], template: str, **values: Any) -> Comment:
         """A new comment, which notifies people. Its keys stop it from being posted again."""

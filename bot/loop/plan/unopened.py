@@ -6,10 +6,10 @@ from datetime import datetime
 from bot.config.schema import Line
 from bot.loop.plan.result import Voice
 from bot.model.backport import Row, State
+from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Fix
 from bot.model.markers import Request
 from bot.rules import requests, schedule
-from bot.rules.readiness import OPERATOR, Obstacle
 
 
 def blank(fix: Fix, line: Line, state: State, owner: str, since: datetime) -> Row:
@@ -47,8 +47,8 @@ def requested(
         missed=tuple(release.id for release in placement.missed),
     )
 
-    def blocked(kind: str, group: str | None = None, **values: object) -> Row:
-        obstacle = Obstacle(kind, {"line": line, **values}, group)
+    def blocked(kind: Kind, **values: object) -> Row:
+        obstacle = Obstacle(kind, {"line": line, **values})
         return replace(backport, blockers=(voice.blocker(obstacle, backport.owner),))
 
     if request.cancelled or not attempt:
@@ -63,18 +63,18 @@ def requested(
         return replace(backport, state="dropped", release=None, missed=(), note=note)
     trial = attempt.trial
     if error := attempt.error or voice.refused.get(("backport", pull.number, line.target)):
-        return blocked("error", OPERATOR, message=error)
+        return blocked(Kind.ERROR, message=error)
     if not pull.merged_at:
-        merge_it = voice.blocker(Obstacle("fix-unmerged", {"fix": pull.number}), pull.author)
+        merge_it = voice.blocker(Obstacle(Kind.FIX_UNMERGED, {"fix": pull.number}), pull.author)
         return replace(
             backport,
             blockers=(merge_it,),
             note=voice.say("note.md", kind="preview", attempt=attempt),
         )
     if not trial or trial.outcome == "conflict":
-        return replace(blocked("conflict", attempt=attempt), state="conflict")
+        return replace(blocked(Kind.CONFLICT, attempt=attempt), state="conflict")
     if trial.evidence and not trial.evidence.conclusive:
-        return blocked("evidence", evidence=trial.evidence)
+        return blocked(Kind.EVIDENCE, evidence=trial.evidence)
     if trial.evidence:
         return replace(
             backport,
@@ -85,7 +85,7 @@ def requested(
             note=voice.say("note.md", kind="present", evidence=trial.evidence),
         )
     if voice.scene.config.mode == "observe":
-        return blocked("observing", OPERATOR)
+        return blocked(Kind.OBSERVING)
     if attempt.yields:
         return replace(backport, note=voice.say("note.md", kind="yields", attempt=attempt))
     return backport
