@@ -67,7 +67,8 @@ def rollup(node):
     return node["commits"]["nodes"][0]["commit"]["statusCheckRollup"]
 
 
-def test_a_full_batch_costs_one_point_and_far_fewer_nodes_than_the_limit():
+@pytest.mark.parametrize(("part", "most_nodes"), [("Timeline", 11_176), ("Stamp", 10_087)])
+def test_a_full_batch_costs_one_point_and_far_fewer_nodes_than_the_limit(part, most_nodes):
     def cost(field, parents):
         """Requests and nodes, by GitHub's formula."""
         sizes = [
@@ -78,8 +79,9 @@ def test_a_full_batch_costs_one_point_and_far_fewer_nodes_than_the_limit():
         parts = [(parents, count) if sizes else (0, 0), *(cost(each, count) for each in inner)]
         return tuple(map(sum, zip(*parts, strict=True)))
 
-    requests, nodes = cost(graphql.parse(document([1])).definitions[1], BATCH)
-    assert (round(requests / 100), nodes) == (1, 11_176)
+    fragments = graphql.parse(document({1: ["Pull", part]})).definitions[1:]
+    requests, nodes = map(sum, zip(*(cost(each, BATCH) for each in fragments), strict=True))
+    assert (round(requests / 100), nodes) == (1, most_nodes)
 
 
 def out_of_resources(response):

@@ -1,18 +1,20 @@
 """Everything that the bot reads from and writes to one repository."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from bot.github.pulls import read_pulls
 from bot.github.transport import GitHubError, Transport
-from bot.model.pull import GHOST, Check, Cursor, Listed, Pull, Push, RepoInfo
+from bot.model.pull import GHOST, Check, Cursor, Listed, ListedComment, Pull, Push, RepoInfo
 
 # Timestamps have whole seconds, and an item can appear in a list a little after its own.
 OVERLAP = timedelta(seconds=60)
 MAX_PUSHES = 1000
+
+T = TypeVar("T")
 
 
 def read_repo(
@@ -52,13 +54,11 @@ class Client:
     # What changed
 
     def changed_pulls(self, cursor: Cursor) -> tuple[list[Listed], Cursor]:
-        items, cursor = self._changed("pulls", cursor, state="all")
-        return [_listed(item) for item in items], cursor
+        return self._changed("pulls", cursor, _listed, state="all")
 
-    def changed_comments(self, cursor: Cursor) -> tuple[list[tuple[int, str]], Cursor]:
-        """The number of the PR or issue, and the text, of each new or edited comment."""
-        items, cursor = self._changed("issues/comments", cursor)
-        return [(int(c["issue_url"].rsplit("/", 1)[1]), c.get("body", "")) for c in items], cursor
+    def changed_comments(self, cursor: Cursor) -> tuple[list[ListedComment], Cursor]:
+        """The new and the edited ones. No list shows that a comment was deleted."""
+        return self._changed("issues/comments", cursor, _listed_comment)
 
     def open_pulls(self, base: str) -> list[int]:
         return [item["number"] for item in self._http.items(f"{self._root}/pulls", base=base)]
@@ -67,7 +67,10 @@ class Client:
         issues = self._http.items(f"{self._root}/issues", labels=label, state="all")
         return [issue["number"] for issue in issues if "pull_request" in issue]
 
-    def _changed(self, path: str, cursor: Cursor, **query: str) -> tuple[list[Any], Cursor]:
+    def _changed(
+        self, path: str, cursor: Cursor, shorten: Callable[[Any], T], **query: str
+    ) -> tuple[list[T], Cursor]:
+        """Items are shortened as they come, since a first import can list tens of thousands."""
         # Newest first and without `since`, so that the URL stays the same and a 304 is possible.
         page = self._http.get(
             f"{self._root}/{path}",
@@ -84,14 +87,16 @@ class Client:
             updated = datetime.fromisoformat(item["updated_at"])
             if updated < cursor.updated - OVERLAP:
                 break
-            items.append(item)
+            items.append(shorten(item))
             newest = max(newest, updated)
         return items, Cursor(newest, page.etag)
 
     # Details
 
-    def pulls(self, numbers: Sequence[int]) -> Iterator[tuple[int, Pull | None]]:
-        return read_pulls(self._http, self.name, numbers)
+    def pulls(
+        self, numbers: Sequence[int], known: Mapping[int, Pull] | None = None
+    ) -> Iterator[tuple[int, Pull | None]]:
+        return read_pulls(self._http, self.name, numbers, known or {})
 
     def open_pulls_from(self, branch: str) -> dict[int, str]:
         """Each with its base."""
@@ -229,6 +234,11 @@ class Client:
 
     def _write(self, method: str, path: str, body: Any = None) -> Any:
         return self._http.write(method, f"{self._root}/{path}", body)
+
+
+def _listed_comment(item: Any) -> ListedComment:
+    number = int(item["issue_url"].rsplit("/", 1)[1])
+    return ListedComment(number, str(item["id"]), item.get("body", ""))
 
 
 def _listed(item: Any) -> Listed:

@@ -1,15 +1,22 @@
-"""Reads PRs through GraphQL, many at a time, each with its timeline, reviews and checks."""
+"""Reads PRs through GraphQL, many at a time, each with its timeline, reviews and checks.
 
-from collections.abc import Iterator, Sequence
+A timeline that was read before can be checked instead, in one request however long it is. Its
+stamp shows whether anything was written or deleted. The entries that were kept of it are read
+again by their ids, because no date or count moves when an author's account is deleted.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from heapq import merge
 from typing import Any
 
 from bot.github.transport import GitHubError, Transport
-from bot.model.pull import GHOST, Check, Event, EventKind, Issue, Pull
+from bot.model.pull import GHOST, Check, Event, EventKind, Issue, Pull, Stamp
 
 # GitHub rounds a query's cost, so this many take one point, which is what Allowance counts.
 BATCH = 11
+PAGE = 100  # also the most ids that one `nodes` field takes
 UNREADABLE = Check("checks that the bot cannot read", "pending")
 
 _EVENTS: dict[str, EventKind] = {
@@ -27,28 +34,35 @@ _EVENTS: dict[str, EventKind] = {
 }
 _REFUSALS = ("FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES")
 _WHO = "{ __typename login }"
-_TIMELINE = """
-timelineItems(first: 100, after: $after, itemTypes: [
+_TYPES = """itemTypes: [
   ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, BASE_REF_CHANGED_EVENT, READY_FOR_REVIEW_EVENT,
   CONVERT_TO_DRAFT_EVENT, CLOSED_EVENT, REOPENED_EVENT, MILESTONED_EVENT, DEMILESTONED_EVENT,
   AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT
-]) {
-  pageInfo { hasNextPage endCursor }
-  nodes {
-    __typename
-    ... on IssueComment { fullDatabaseId body createdAt lastEditedAt author WHO editor WHO }
-    ... on LabeledEvent { id createdAt actor WHO label { name } }
-    ... on UnlabeledEvent { id createdAt actor WHO label { name } }
-    ... on BaseRefChangedEvent { id createdAt actor WHO }
-    ... on AutomaticBaseChangeSucceededEvent { id createdAt actor WHO }
-    ... on ReadyForReviewEvent { id createdAt actor WHO }
-    ... on ConvertToDraftEvent { id createdAt actor WHO }
-    ... on ClosedEvent { id createdAt actor WHO }
-    ... on ReopenedEvent { id createdAt actor WHO }
-    ... on MilestonedEvent { id createdAt actor WHO }
-    ... on DemilestonedEvent { id createdAt actor WHO }
-  }
-}"""
+]"""
+_COMMENT = "id fullDatabaseId body createdAt updatedAt lastEditedAt author WHO editor WHO"
+_ENTRY = f"""
+__typename
+... on IssueComment {{ {_COMMENT} }}
+... on LabeledEvent {{ id createdAt actor WHO label {{ name }} }}
+... on UnlabeledEvent {{ id createdAt actor WHO label {{ name }} }}
+... on BaseRefChangedEvent {{ id createdAt actor WHO }}
+... on AutomaticBaseChangeSucceededEvent {{ id createdAt actor WHO }}
+... on ReadyForReviewEvent {{ id createdAt actor WHO }}
+... on ConvertToDraftEvent {{ id createdAt actor WHO }}
+... on ClosedEvent {{ id createdAt actor WHO }}
+... on ReopenedEvent {{ id createdAt actor WHO }}
+... on MilestonedEvent {{ id createdAt actor WHO }}
+... on DemilestonedEvent {{ id createdAt actor WHO }}"""
+_TIMELINE = f"""
+comments {{ totalCount }}
+timelineItems(first: 100, after: $after, {_TYPES}) {{
+  totalCount pageInfo {{ hasNextPage endCursor }} nodes {{ {_ENTRY} }}
+}}"""
+_STAMP = f"""
+comments(first: 1, orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{
+  totalCount nodes {{ updatedAt }}
+}}
+timelineItems({_TYPES}) {{ totalCount }}"""
 _CHECKS = """
 headRefOid
 commits(last: 1) {
@@ -74,30 +88,86 @@ latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ state author
 baseRef {{ refUpdateRule {{ requiredStatusCheckContexts }} branchProtectionRule {{ lockBranch }} }}
 closingIssuesReferences(first: 5) {{ nodes {{
   number title body author WHO repository {{ nameWithOwner }}
-  comments(last: 100) {{ nodes {{
-    __typename fullDatabaseId body createdAt lastEditedAt author WHO editor WHO
-  }} }}
+  comments(last: 100) {{ nodes {{ __typename {_COMMENT} }} }}
 }} }}
-{_CHECKS} {_TIMELINE}"""
+{_CHECKS}"""
+_FRAGMENTS = {"Pull": _PULL, "Timeline": _TIMELINE, "Stamp": _STAMP, "Checks": _CHECKS}
 
 
-def document(numbers: Sequence[int], fields: str = _PULL) -> str:
-    picks = " ".join(f"pr{n}: pullRequest(number: {n}) {{ ...Fields }}" for n in numbers)
-    return f"""query($owner: String!, $name: String!, $after: String) {{
-      repository(owner: $owner, name: $name) {{ {picks} }}
-    }}
-    fragment Fields on PullRequest {{ {fields.replace("WHO", _WHO)} }}"""
+def document(picks: Mapping[int, Sequence[str]], id_lists: Sequence[str] = ()) -> str:
+    """A query for the named fragments of each PR, and for the entries in each list of ids."""
+    pulls = " ".join(
+        f"pr{number}: pullRequest(number: {number}) {{ ...{' ...'.join(names)} }}"
+        for number, names in picks.items()
+    )
+    fragments = " ".join(
+        f"fragment {name} on PullRequest {{ {fields} }}"
+        for name, fields in _FRAGMENTS.items()
+        if any(name in names for names in picks.values())
+    )
+    variables = "".join(f", ${name}: [ID!]!" for name in id_lists)
+    entries = " ".join(f"{name}: nodes(ids: ${name}) {{ {_ENTRY} }}" for name in id_lists)
+    return f"""query($owner: String!, $name: String!, $after: String{variables}) {{
+      repository(owner: $owner, name: $name) {{ {pulls} }} {entries}
+    }} {fragments}""".replace("WHO", _WHO)
 
 
 def read_pulls(
-    transport: Transport, repo: str, numbers: Sequence[int]
+    transport: Transport, repo: str, numbers: Sequence[int], known: Mapping[int, Pull]
 ) -> Iterator[tuple[int, Pull | None]]:
-    """A number that is an issue's, or nobody's, has no PR."""
+    """Each number with its PR, or with None if it is an issue's or nobody's.
 
-    def ask(wanted: Sequence[int], fields: str, after: str | None = None) -> list[Any]:
-        owner, name = repo.split("/")
-        data, errors = transport.query(
-            document(wanted, fields), retry=len(wanted) == 1, owner=owner, name=name, after=after
+    The timelines of the `known` PRs are checked, and read in full only if they have changed.
+    """
+    reader, size = _Reader(transport, repo), BATCH
+    while batch := numbers[:size]:
+        try:
+            found = reader.read(batch, known)
+        except GitHubError as error:
+            if len(batch) == 1 or not error.transient:
+                raise
+            # What took over ten seconds would do so again, and GitHub charges extra each time.
+            size = len(batch) // 2
+            continue
+        yield from ((number, found.get(number)) for number in batch)
+        numbers = numbers[size:]
+
+
+@dataclass
+class _Reader:
+    transport: Transport
+    repo: str
+
+    def read(self, numbers: Sequence[int], known: Mapping[int, Pull]) -> dict[int, Pull]:
+        kept = {n: [e.node for e in known[n].timeline if e.node] for n in numbers if n in known}
+        picks = {n: ("Pull", "Stamp" if n in kept else "Timeline") for n in numbers}
+        nodes, entries = self._ask(picks, [each for ids in kept.values() for each in ids])
+        found, changed = {}, []
+        for node in nodes:
+            number = node["number"]
+            if number in kept:
+                timeline = [entries.get(each) for each in kept[number]]
+                stamp = _stamp(node, _nodes(node["comments"]))
+                same_date = _instant(node["updatedAt"]) == known[number].updated_at
+                if not (same_date and stamp == known[number].stamp and all(timeline)):
+                    changed.append(number)
+                    continue
+            else:
+                timeline = self._pages(node, "Timeline", lambda pull: pull["timelineItems"])
+                stamp = _stamp(node, timeline)
+            contexts = self._pages(node, "Checks", _contexts) if node["state"] == "OPEN" else []
+            found[number] = _pull(node, timeline, stamp, contexts)
+        return found | self.read(changed, {}) if changed else found
+
+    def _ask(
+        self, picks: Mapping[int, Sequence[str]], ids: Sequence[str] = (), after: str | None = None
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """The PRs that exist, and the entries that exist by their ids."""
+        owner, name = self.repo.split("/")
+        id_lists = {f"kept{at}": ids[at : at + PAGE] for at in range(0, len(ids), PAGE)}
+        variables: dict[str, Any] = {"owner": owner, "name": name, "after": after, **id_lists}
+        data, errors = self.transport.query(
+            document(picks, list(id_lists)), retry=len(picks) == 1, **variables
         )
         serious = [error for error in errors if not _expected(error)]
         if serious or not data or not data["repository"]:
@@ -106,40 +176,26 @@ def read_pulls(
             raise GitHubError(
                 f"GitHub could not list PRs: {'; '.join(reasons)}", 403 if refused else None
             )
-        return [node for node in data["repository"].values() if node]
+        entries = {
+            asked: entry
+            for alias, chunk in id_lists.items()
+            for asked, entry in zip(chunk, data[alias], strict=True)
+        }
+        return [node for node in data["repository"].values() if node], entries
 
-    def rest(node: Any, fields: str, connection: Any) -> list[Any]:
+    def _pages(self, node: Any, fragment: str, connection: Callable[[Any], Any]) -> list[Any]:
+        """The nodes on a connection's first page, which `node` holds, and on all later ones."""
         page = connection(node)
         nodes = list(page["nodes"]) if page else []
         while page and page["pageInfo"]["hasNextPage"]:
-            page = connection(ask([node["number"]], fields, page["pageInfo"]["endCursor"])[0])
+            pulls, _ = self._ask({node["number"]: [fragment]}, after=page["pageInfo"]["endCursor"])
+            page = connection(pulls[0])
             nodes += page["nodes"] if page else []
         return nodes
 
-    size = BATCH
-    while batch := numbers[:size]:
-        try:
-            nodes = ask(batch, _PULL)
-        except GitHubError as error:
-            if len(batch) == 1 or not error.transient:
-                raise
-            # What took over ten seconds would do so again, and GitHub charges extra each time.
-            size = len(batch) // 2
-            continue
-        found = {
-            node["number"]: _pull(
-                node,
-                rest(node, _TIMELINE, lambda pull: pull["timelineItems"]),
-                rest(node, _CHECKS, _contexts) if node["state"] == "OPEN" else [],
-            )
-            for node in nodes
-        }
-        yield from ((number, found.get(number)) for number in batch)
-        numbers = numbers[size:]
-
 
 def _expected(error: dict[str, Any]) -> bool:
-    """No such PR, or a refusal of something that the bot can do without."""
+    """No such PR or entry, or a refusal of something that the bot can do without."""
     path = error.get("path") or []
     if error["type"] == "NOT_FOUND" and len(path) == 2:
         return True
@@ -163,7 +219,17 @@ def _contexts(node: Any) -> Any:
     return None
 
 
-def _pull(node: Any, timeline: list[Any], contexts: list[Any]) -> Pull:
+def _stamp(node: Any, entries: list[Any]) -> Stamp:
+    """Of the entries only comments have `updatedAt`, and only the latest one is needed."""
+    written = [entry["updatedAt"] for entry in entries if entry and "updatedAt" in entry]
+    return Stamp(
+        entries=node["timelineItems"]["totalCount"],  # may count types that were not asked for
+        comments=node["comments"]["totalCount"],
+        last_written=_instant(max(written, default=None)),
+    )
+
+
+def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> Pull:
     reviews = _nodes(node["latestOpinionatedReviews"])
     base = node["baseRef"] or {}
     merged = node["state"] == "MERGED"
@@ -201,13 +267,14 @@ def _pull(node: Any, timeline: list[Any], contexts: list[Any]) -> Pull:
         base_locked=bool((base.get("branchProtectionRule") or {}).get("lockBranch")),
         timeline=tuple(merge(events, _review_texts(node), key=lambda e: e.at)),
         issues=tuple(map(_issue, _nodes(node["closingIssuesReferences"]))),
+        stamp=stamp,
     )
 
 
 def _review_texts(node: Any) -> list[Event]:
     """People also type commands in the box of a review."""
     submitted = (r for r in _nodes(node["reviews"]) if r["submittedAt"])
-    as_comment = {"__typename": "IssueComment"}
+    as_comment = {"__typename": "IssueComment", "id": ""}
     return [
         _event(r | as_comment | {"fullDatabaseId": r["id"], "createdAt": r["submittedAt"]})
         for r in sorted(submitted, key=lambda r: r["submittedAt"])  # not by when each was begun
@@ -258,13 +325,12 @@ def _check(node: Any) -> Check:
 def _event(node: Any) -> Event:
     kind, at = _EVENTS[node["__typename"]], datetime.fromisoformat(node["createdAt"])
     if kind != "comment":
-        return Event(
-            node["id"], kind, _login(node["actor"]), at, node.get("label", {}).get("name", "")
-        )
+        label = node.get("label", {}).get("name", "")
+        return Event(node["id"], kind, _login(node["actor"]), at, label, node=node["id"])
     edited_at = _instant(node["lastEditedAt"])
     editor = _login(node["editor"]) if edited_at else None
-    author = _login(node["author"])
-    return Event(str(node["fullDatabaseId"]), kind, author, at, node["body"], editor, edited_at)
+    number, author = str(node["fullDatabaseId"]), _login(node["author"])
+    return Event(number, kind, author, at, node["body"], editor, edited_at, node["id"])
 
 
 def _login(actor: Any) -> str:

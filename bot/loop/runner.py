@@ -26,6 +26,7 @@ from bot.loop.where import locate
 from bot.model import markers
 from bot.model.backport import Holding
 from bot.model.pull import Pull, same_name
+from bot.rules.chatter import Sieve
 from bot.rules.lines import is_supported, lines_of, remembered
 from bot.rules.scene import Scene
 from bot.store.memory import OwnSettings, RepoState
@@ -177,7 +178,8 @@ class Runner:
                 since=self._since(github, repo, state),
                 personal_account=self.config.github.personal_account,
             )
-            yield Sources(github, neighbours, mirror, self.store, state, committer), scene
+            sieve = Sieve(scene.aliases, info.default_branch)
+            yield Sources(github, neighbours, mirror, self.store, state, committer, sieve), scene
 
     def _since(self, github: Client, repo: Repo, state: RepoState) -> datetime:
         """When the first import was. Until the bot may write, that is always now."""

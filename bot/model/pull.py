@@ -43,6 +43,7 @@ class Event:
     text: str = ""  # a comment's body, or a label's name
     editor: str | None = None
     edited_at: datetime | None = None
+    node: str = ""  # GraphQL's id, by which it can be read alone; empty for the text of a review
 
     @property
     def edited_by_another(self) -> bool:
@@ -79,6 +80,15 @@ class Issue:
 
 
 @dataclass(frozen=True)
+class Stamp:
+    """A summary of a whole timeline, which changes when an entry is added, edited or deleted."""
+
+    entries: int
+    comments: int
+    last_written: datetime | None  # when a comment was last added or edited
+
+
+@dataclass(frozen=True)
 class Pull:
     number: int
     title: str
@@ -110,6 +120,8 @@ class Pull:
     base_locked: bool = False
     timeline: tuple[Event, ...] = ()
     issues: tuple[Issue, ...] = ()
+    stamp: Stamp | None = None  # unset if the timeline must be read again
+    sieve: str = ""  # the key of what left chatter out of the timeline and the issues
 
     def was_open(self, at: datetime) -> bool:
         earlier = [event.kind for event in self.events("closed", "reopened") if event.at < at]
@@ -134,6 +146,13 @@ class Listed:
     base: str
     labels: tuple[str, ...]
     updated_at: datetime
+
+
+@dataclass(frozen=True)
+class ListedComment:
+    number: int  # of its PR or issue
+    id: str
+    text: str
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What a pass costs in quota, time and memory as an installation grows.
 
-    python -m tests.benchmarks.scale [--large]
+    python -m tests.benchmarks.scale [--large | --talkative]
 
 The bot runs in a process of its own, so that the sandbox's memory is not counted.
 """
@@ -12,11 +12,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from datetime import timedelta
 from pathlib import Path
 
 from bot.base.clock import system_clock
 from bot.config.load import load
 from bot.loop.runner import Runner
+from tests.chatter import add_chatter
 from tests.world import REPO, STAGING_8, make_seed, open_world
 
 HEADS = 200
@@ -58,9 +60,10 @@ def charged(world):
     return sum(r["login"] == "bot" and r["status"] != 304 for r in world.requests()[before:])
 
 
-def measure(seed, repos=1, open_prs=0, merged_prs=0, new_backport=False):
+def measure(seed, repos=1, open_prs=0, merged_prs=0, comments=0, new_backport=False):
     with tempfile.TemporaryDirectory() as directory, open_world(seed, Path(directory)) as world:
-        world.clock.now = system_clock()
+        # Recent comments cost more: a first import reads them in the list as well.
+        world.clock.now = system_clock() - timedelta(days=1 if comments else 0)
         names = [REPO, *(f"acme/repo-{n}" for n in range(1, repos))]
         for name in names:
             if name != REPO:
@@ -68,6 +71,7 @@ def measure(seed, repos=1, open_prs=0, merged_prs=0, new_backport=False):
             author = world.person("author", name)
             for n in range(open_prs + merged_prs):
                 number = author.open_pr(f"topic-{n}", STAGING_8, f"Change {n}")
+                add_chatter(world, number, comments, name)
                 if n >= open_prs:
                     author.merge(number)
         # The first import comments on every PR; this keeps that within an hour's quota.
@@ -82,6 +86,7 @@ def measure(seed, repos=1, open_prs=0, merged_prs=0, new_backport=False):
             "repos": repos,
             "open": open_prs * repos,
             "merged": merged_prs,
+            "comments each": comments,
             "seconds": round(seconds, 3),
         }
         row |= {"MB": round(max(memory, import_memory)), "idle requests": charged(world)}
@@ -100,6 +105,7 @@ def measure(seed, repos=1, open_prs=0, merged_prs=0, new_backport=False):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", action="store_true", help="200 repositories, 2,000 backports")
+    parser.add_argument("--talkative", action="store_true", help="150 backports, 300 comments each")
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.child:
@@ -110,6 +116,10 @@ def main():
         add_heads(seed)
         if args.large:
             measure(seed, repos=200, open_prs=10)
+            return
+        if args.talkative:
+            for comments in (0, 300):
+                measure(seed, open_prs=150, comments=comments)
             return
         measure(seed)
         measure(seed, open_prs=20, new_backport=True)

@@ -1,12 +1,11 @@
 """Finds the PRs that have changed and that concern the bot."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.base.hashing import short_hash
 from bot.loop.observe.sources import Sources
-from bot.model import markers
-from bot.model.pull import Cursor, Listed, same_name
-from bot.rules import commands
+from bot.model.pull import Cursor, Listed, ListedComment, same_name
 from bot.rules.lines import line_of, request_label
 from bot.rules.scene import Scene
 
@@ -33,15 +32,17 @@ def scan(sources: Sources, scene: Scene) -> None:
 
     listed, pulls_cursor = github.changed_pulls(state.pulls)
     comments, comments_cursor = github.changed_comments(state.comments)
-    touched = {pull.number for pull in listed} | {number for number, _ in comments}
+    touched = {pull.number for pull in listed} | {comment.number for comment in comments}
     sources.recall(touched)
     state.stale |= touched & sources.tracked.keys()
     state.stale |= {pull.number for pull in listed if _concerns_us(scene, pull, labels)}
-    addressed = {number for number, text in comments if _addresses_us(scene, text)}
+    addressed = {c.number for c in comments if sources.sieve.addresses_us(c.text)}
     # A command may also be on an issue that a fix closes.
     state.stale |= addressed | sources.store.linked(
         scene.repo.id, addressed - sources.tracked.keys()
     )
+    for comment in comments:
+        _doubt_stamp(sources, comment)
     state.pulls, state.comments = pulls_cursor, comments_cursor
 
 
@@ -57,5 +58,14 @@ def _horizon(scene: Scene) -> datetime:
     return max(scene.quiet_before, scene.now - HISTORY)
 
 
-def _addresses_us(scene: Scene, text: str) -> bool:
-    return bool(markers.has_marker(text) or commands.parse(text, scene.aliases))
+def _doubt_stamp(sources: Sources, comment: ListedComment) -> None:
+    """Has a timeline read in full if it lacks a comment that matters.
+
+    Dates have whole seconds, so a stamp can miss an edit made just after it was read.
+    """
+    tracked = sources.tracked.get(comment.number)
+    if not tracked or not tracked.pull.stamp:
+        return
+    is_held = any((e.id, e.text) == (comment.id, comment.text) for e in tracked.pull.timeline)
+    if not is_held and sources.sieve.keeps(tracked.pull, comment.text):
+        tracked.pull = replace(tracked.pull, stamp=None)

@@ -7,11 +7,15 @@ from bot.git.mirror import Mirror
 from bot.git.repository import Identity
 from bot.github.client import Client
 from bot.github.neighbours import Neighbours
+from bot.github.pulls import PAGE
 from bot.model.backport import Seen
 from bot.model.case import Rights
 from bot.model.pull import Pull
+from bot.rules.chatter import Sieve
 from bot.store.memory import RepoState, Tracked
 from bot.store.store import Store
+
+FEW_COMMENTS = 20  # so few cost no more to read than to check
 
 
 @dataclass
@@ -24,6 +28,7 @@ class Sources:
     store: Store
     state: RepoState
     committer: Identity
+    sieve: Sieve
     tracked: dict[int, Tracked] = field(default_factory=dict)
     rights: dict[str, Rights] = field(default_factory=dict)
     linked: dict[str, Seen] = field(default_factory=dict)
@@ -44,7 +49,10 @@ class Sources:
         """Reads PRs from GitHub, and says which of them have changed."""
         wanted, changed = sorted(numbers), set()
         self.recall(wanted)
-        for number, pull in self.github.pulls(wanted):
+        held = (self.tracked[number].pull for number in wanted if number in self.tracked)
+        to_check = {pull.number: pull for pull in held if self._is_worth_checking(pull)}
+        for number, whole in self.github.pulls(wanted, to_check):
+            pull = self.sieve.sift(whole) if whole else None
             known = self.tracked.get(number)
             if pull and (not known or known.pull != pull):
                 known = self.tracked[number] = known or Tracked(pull)
@@ -54,6 +62,14 @@ class Sources:
                 self.absent.add(number)
             self.state.stale.discard(number)
         return changed
+
+    def _is_worth_checking(self, pull: Pull) -> bool:
+        """Whether to check the timeline that is held, instead of reading all of it again."""
+        if not pull.stamp or pull.sieve != self.sieve.key:
+            return False
+        if pull.number in self.state.stale:  # the check may well fail, and so waste a request
+            return pull.stamp.entries > PAGE
+        return pull.stamp.comments > FEW_COMMENTS
 
     def pulls(self, numbers: Iterable[int]) -> list[Pull]:
         """From memory where possible. Numbers that are not a PR's are left out."""

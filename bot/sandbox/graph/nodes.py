@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bot.sandbox import closing, lifecycle, merging, protection, tracker
-from bot.sandbox.graph.connections import connection, failure
+from bot.sandbox.graph.connections import MAX_PAGE, connection, failure
 from bot.sandbox.messages import APP_REFUSED, Json
 from bot.sandbox.model import (
     CheckRun,
@@ -55,6 +55,13 @@ def timeline(pull: Pull, wanted: list[str] | None) -> list[Comment | Event]:
     ]
 
 
+def comments(issue: Issue, order: Json | None) -> list[Comment]:
+    if not order:
+        return issue.comments
+    newest_first = order["direction"] == "DESC"
+    return sorted(issue.comments, key=lambda comment: comment.updated_at, reverse=newest_first)
+
+
 @dataclass
 class Nodes:
     hub: Hub
@@ -65,6 +72,7 @@ class Nodes:
         return {
             "viewer": {"login": self.viewer.login},
             "repository": self.find_repository,
+            "nodes": self.find_timeline_items,
             "markPullRequestReadyForReview": lambda _, input: self.set_draft(input, False),
             "convertPullRequestToDraft": lambda _, input: self.set_draft(input, True),
         }
@@ -75,6 +83,20 @@ class Nodes:
             message = f"Could not resolve to a Repository with the name '{owner}/{name}'."
             raise failure("NOT_FOUND", message)
         return self.repository(repo)
+
+    def find_timeline_items(self, _: object, ids: list[str]) -> list[object]:
+        """GitHub finds any node by its id; the sandbox finds comments and events."""
+        if len(ids) > MAX_PAGE:
+            raise failure("ARGUMENT_LIMIT", f"You may not provide more than {MAX_PAGE} node ids.")
+        items: dict[str, Comment | Event] = {}
+        for repo in (each for each in self.hub.repos.values() if each.visible_to(self.viewer)):
+            items |= {node_id("IC", each.id): each for each in repo.comments.values()}
+            items |= {node_id("E", e.id): e for e in repo.events if e.kind in EVENT_TYPES}
+        missing = "Could not resolve to a node with the global id of '{}'"
+        return [
+            self.timeline_item(items[i]) if i in items else failure("NOT_FOUND", missing.format(i))
+            for i in ids
+        ]
 
     def set_draft(self, arguments: Json, draft: bool) -> Json:
         wanted = arguments["pullRequestId"]
@@ -135,7 +157,9 @@ class Nodes:
             "milestone": issue.milestone,
             "repository": lambda _: self.repository(issue.repo),
             "assignees": connection(lambda: [u for u in issue.assignees if not u.deleted], actor),
-            "comments": connection(lambda: issue.comments, self.timeline_item),
+            "comments": connection(
+                lambda orderBy=None: comments(issue, orderBy), self.timeline_item
+            ),
             "labels": connection(lambda: sorted(issue.labels, key=lambda each: each.id), vars),
         }
 
