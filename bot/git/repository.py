@@ -85,14 +85,14 @@ class Repository:
 
     def is_ancestor(self, a: str, b: str) -> bool:
         args = ("merge-base", "--is-ancestor", full_sha(a), full_sha(b))
-        return self.workshop.git(*args, ok=(0, 1)).returncode == 0
+        return self.workshop.history(*args, ok=(0, 1)).returncode == 0
 
     def merge_base(self, a: str, b: str) -> str | None:
-        found = self.workshop.git("merge-base", full_sha(a), full_sha(b), ok=(0, 1))
+        found = self.workshop.history("merge-base", full_sha(a), full_sha(b), ok=(0, 1))
         return found.stdout.decode().strip() or None
 
     def rev_list(self, *args: str) -> list[str]:
-        return self.workshop.git("rev-list", *args).stdout.decode().split()
+        return self.workshop.history("rev-list", *args).stdout.decode().split()
 
     def commits_touching(self, paths: Iterable[bytes], *args: str) -> list[str]:
         return self.rev_list(*args, "--", *map(os.fsdecode, paths))

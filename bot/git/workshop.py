@@ -70,6 +70,7 @@ class Workshop:
         self.tree = lru_cache(96)(self._tree)
         self._small = lru_cache(8)(self.read)
         self.merge_tree = lru_cache(16)(self._merge_tree)
+        self.history = lru_cache(64)(self.git)  # there are no refs here, so its answers stand
         self._differences = lru_cache(8)(self._diff)
 
     def close(self) -> None:

@@ -7,16 +7,21 @@ writer of that subject.
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.pool import NullPool
+from sqlalchemy.util import LRUCache
 
 from bot.base.errors import ServicingError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+HEAD = max(path.name[1:5] for path in MIGRATIONS.glob("versions/v*.py"))  # v0001_...py is 0001
 NEEDS_EXTRA = "PostgreSQL needs an optional extra; in the checkout, run: pip install '.[postgres]'"
+
+# SQLAlchemy keeps compiled statements by dialect, so SQLite's engines share one, and its cache.
+with create_engine("sqlite://", poolclass=NullPool).connect() as _first:  # learns the version
+    _SQLITE = _first.dialect
+_STATEMENTS: LRUCache[Any, Any] = LRUCache(500)
 
 
 def connect(url: str) -> Engine:
@@ -28,18 +33,33 @@ def connect(url: str) -> Engine:
         ) from None
     try:
         with engine.execution_options(writing="schema").begin() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
-    except CommandError:
+            if _revision(connection) != HEAD:
+                _upgrade(connection)
+    except ServicingError:
         engine.dispose()
-        raise ServicingError(
-            f"{engine.url} is from a newer servicing-bot; upgrade this one"
-        ) from None
+        raise
     except DBAPIError as error:
         engine.dispose()
         raise ServicingError(f"cannot open the database {engine.url}: {error.orig}") from None
     return engine
+
+
+def _revision(connection: Connection) -> str | None:
+    if not connection.dialect.has_table(connection, "alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config, util  # slow to import, and rarely needed
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(settings, "head")
+    except util.CommandError:
+        url = connection.engine.url
+        raise ServicingError(f"{url} is from a newer servicing-bot; upgrade this one") from None
 
 
 def _create(url: URL) -> Engine:
@@ -47,7 +67,9 @@ def _create(url: URL) -> Engine:
         raise ServicingError("database: take the password out of the URL and set PGPASSWORD")
     match url.get_backend_name():
         case "sqlite":
-            engine = create_engine(url.set(drivername="sqlite"))
+            url = url.set(drivername="sqlite")
+            pool = create_engine(url).pool
+            engine = Engine(pool, _SQLITE, url, execution_options={"compiled_cache": _STATEMENTS})
             event.listen(engine, "connect", _prepare_sqlite)
             event.listen(engine, "begin", _begin_sqlite)
         case "postgresql" | "postgres":

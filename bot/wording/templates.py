@@ -4,9 +4,12 @@ import re
 import shlex
 import traceback
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from types import CodeType
 
 from jinja2 import (
+    BytecodeCache,
     ChoiceLoader,
     DictLoader,
     Environment,
@@ -15,6 +18,7 @@ from jinja2 import (
     TemplateSyntaxError,
     select_autoescape,
 )
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bot.base.errors import ServicingError
@@ -38,6 +42,26 @@ class _Files(FileSystemLoader):
             raise ServicingError(f"{template}: not UTF-8 text; save it as UTF-8") from None
 
 
+class _Compiled(BytecodeCache):
+    """The code of each template's latest text, since compiling costs far more than rendering."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[str, CodeType | None]] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        checksum, code = self._latest.get(bucket.key, ("", None))
+        bucket.code = code if checksum == bucket.checksum else None
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._latest[bucket.key] = bucket.checksum, bucket.code
+
+
+@cache
+def _compiled_for(_kind: str) -> _Compiled:
+    """Each kind of `Wording` has its own filters, and compiling checks for them."""
+    return _Compiled()
+
+
 class Wording:
     def __init__(self, overrides: Path | None = None, own: dict[str, str] | None = None) -> None:
         files = _Files([*filter(None, [overrides]), *BUILT_IN], encoding="utf-8-sig")
@@ -48,6 +72,7 @@ class Wording:
             trim_blocks=True,
             lstrip_blocks=True,
             auto_reload=False,
+            bytecode_cache=_compiled_for(type(self).__qualname__),
         )
         self._jinja.filters.update(md=as_text, code=as_code, fenced=as_fence, shell=shlex.quote)
 
