@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from contextlib import ExitStack
@@ -6,6 +7,12 @@ from pathlib import Path
 import pytest
 
 from tests.world import make_seed, open_world
+
+
+def pytest_collection_finish():
+    """What the imports made lasts for the whole run, so the collector need not visit it."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -19,6 +19,7 @@ from bot.report.board import load_board
 from bot.sandbox.people import Person
 from bot.sandbox.server import Sandbox
 from bot.store.store import Store
+from tests.people import NearbyPerson
 
 REPO = "acme/runtime"
 STAGING_8, STAGING_9 = "release/8.0-staging", "release/9.0-staging"
@@ -118,12 +119,14 @@ class World:
         self.me = "bot"
         self.config_file = directory / "servicing.toml"
         self._names = count(1)
+        self._loaded = None, None
+        self._operator = Person(url.removesuffix("/api/v3"), "admin", repo, directory)
         for login in ROLES:
             setattr(self, login, self.person(login, repo))
         self.configure()
 
     def person(self, login, repo):
-        return Person(self.url, login, repo, self.dir / "clones", self.clock)
+        return NearbyPerson(self.box, self.url, login, repo, self.dir / "clones", self.clock)
 
     def configure(self, repo="", top="", calendar="", github=""):
         """Writes the configuration: TOML for the repository's table, the top, and so on."""
@@ -135,7 +138,10 @@ class World:
 
     @property
     def config(self):
-        return load(self.config_file)
+        written = self.config_file, self.config_file.read_bytes()
+        if written != self._loaded[0]:
+            self._loaded = written, load(self.config_file)
+        return self._loaded[1]
 
     # The bot
 
@@ -200,8 +206,7 @@ class World:
         assert self.sandbox("POST", "faults", order).ok
 
     def sandbox(self, method, path, body=None):
-        origin = Person(self.url.removesuffix("/api/v3"), "admin", self.repo, self.dir)
-        return origin.request(method, f"/_sandbox/{path}", body)
+        return self._operator.request(method, f"/_sandbox/{path}", body)
 
     def said(self, number):
         """The bot's comments on a PR."""

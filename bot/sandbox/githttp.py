@@ -2,15 +2,17 @@
 
 import gzip
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 
 from bot.sandbox import auth, forks, lifecycle, protection, workflows
-from bot.sandbox.gitstore import ZERO, git, text
+from bot.sandbox.gitstore import ZERO, GitStore, git, text
 from bot.sandbox.messages import Refusal, Request, Response
 from bot.sandbox.model import Hub, Repo, User
 
 ENDPOINT = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 FLUSH = b"0000"
+VERSION_2 = ("version 2", "ls-refs=unborn", "fetch=shallow filter", "object-format=sha1")
 
 
 def answer(hub: Hub, lock: AbstractContextManager[object], request: Request) -> Response:
@@ -30,10 +32,16 @@ def answer(hub: Hub, lock: AbstractContextManager[object], request: Request) -> 
     if request.headers.get("content-encoding") == "gzip":
         body = gzip.decompress(body)
     protocol = request.headers.get("git-protocol", "")
-    if advertising:
-        output = transfer(repo, service, protocol, b"", "--advertise-refs")
-        if not output.startswith(packet(b"version 2\n")):
-            output = packet(f"# service={service}\n".encode()) + FLUSH + output
+    # Every pass lists the refs, which are in memory, so that much is answered without git.
+    reading_v2 = service == "git-upload-pack" and "version=2" in protocol
+    if advertising and reading_v2:
+        output = section(VERSION_2)
+    elif advertising:
+        listing = transfer(repo, service, protocol, b"", "--advertise-refs")
+        output = section([f"# service={service}"]) + listing
+    elif reading_v2 and body.startswith(b"command=ls-refs", 4):
+        with lock:
+            output = section(list_refs(repo.git, read_section(body)[0]))
     elif service == "git-upload-pack":
         output = transfer(repo, service, protocol, body)
     else:
@@ -78,6 +86,29 @@ def packet(data: bytes) -> bytes:
     return b"%04x%s" % (len(data) + 4, data)
 
 
+def section(lines: Iterable[str]) -> bytes:
+    return b"".join(packet(f"{line}\n".encode()) for line in lines) + FLUSH
+
+
+def read_section(body: bytes) -> tuple[list[str], bytes]:
+    """The lines up to the first flush, and what follows it."""
+    lines, offset = [], 0
+    while size := int(body[offset : offset + 4], 16):
+        lines.append(text(body[offset + 4 : offset + size]).removesuffix("\n"))
+        offset += max(size, 4)  # a delimiter gives its size as 1
+    return lines, body[offset + 4 :]
+
+
+def list_refs(store: GitStore, asked: list[str]) -> Iterator[str]:
+    prefixes = tuple(line.split(" ", 1)[1] for line in asked if line.startswith("ref-prefix "))
+    head = f"refs/heads/{store.default_branch}"
+    for ref, sha in [("HEAD", store.refs.get(head, "unborn")), *sorted(store.refs.items())]:
+        if ref.startswith(prefixes or "") and (sha != "unborn" or "unborn" in asked):
+            target = f" symref-target:{head}" if ref == "HEAD" and "symrefs" in asked else ""
+            peeled = store.peeled.get(sha) if "peel" in asked else None
+            yield f"{sha} {ref}{target}" + (f" peeled:{peeled}" if peeled else "")
+
+
 def receive(repo: Repo, user: User, body: bytes) -> bytes:
     if rejection := vet(repo, user, body):
         return rejection
@@ -95,11 +126,7 @@ def receive(repo: Repo, user: User, body: bytes) -> bytes:
 
 def vet(repo: Repo, user: User, body: bytes) -> bytes | None:
     """The report that rejects a push, if it breaks a rule. No ref of such a push moves."""
-    lines, offset = [], 0
-    while size := int(body[offset : offset + 4], 16):
-        lines.append(text(body[offset + 4 : offset + size]))
-        offset += size
-    pack = body[offset + 4 :]
+    lines, pack = read_section(body)
     commands = [
         match.groups()
         for line in lines
@@ -125,8 +152,7 @@ def vet(repo: Repo, user: User, body: bytes) -> bytes | None:
             reasons[ref] = obstacle
     if not reasons:
         return None
-    verdicts = [f"ng {ref} {reasons.get(ref, 'failed')}\n" for _, _, ref in commands]
-    report = b"".join(packet(line.encode()) for line in ["unpack ok\n", *verdicts]) + FLUSH
+    report = section(["unpack ok", *(f"ng {r} {reasons.get(r, 'failed')}" for *_, r in commands)])
     if not any("side-band" in line for line in lines):
         return report
     return packet(b"\2" + notes.encode()) + packet(b"\1" + report) + FLUSH

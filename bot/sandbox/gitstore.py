@@ -146,10 +146,9 @@ class GitStore:
         (self.path / "HEAD").write_bytes(f"ref: refs/heads/{branch}\n".encode())
 
     def read_refs(self) -> None:
-        listing = self.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)")
-        rows = [line.decode(errors="replace").split(" ") for line in listing.splitlines()]
-        self.refs = {name: sha for name, sha, _ in rows}
-        self.peeled = {sha: target for _, sha, target in rows if target}
+        rows = [line.split(" ") for line in (self.ask("show-ref", "-d") or "").split("\n") if line]
+        self.refs = {name: sha for sha, name in rows if not name.endswith("^{}")}
+        self.peeled = {self.refs[name[:-3]]: sha for sha, name in rows if name.endswith("^{}")}
 
     def set_ref(self, ref: str, sha: str) -> None:
         """`ref` is a full name; ZERO deletes it."""

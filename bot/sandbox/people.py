@@ -56,7 +56,7 @@ class Person:
 
     def git(self, *args: str) -> str:
         """Fetch, then run git in the clone. The branch of the last `commit` is checked out."""
-        self._git("fetch", "--quiet", "--prune", "origin")
+        self._fetch()
         if self._checkout:  # Put off until now, as a large repository takes long to check out.
             self._git("checkout", "--quiet", "--force", "-B", *self._checkout)
             self._checkout = None
@@ -133,6 +133,9 @@ class Person:
     def request(self, method: str, path: str, json: Any = None) -> requests.Response:
         """Send any request. A path without a leading slash is relative to the repository."""
         return self._session.request(method, self._address(path), json=json)
+
+    def _fetch(self) -> None:
+        self._git("fetch", "--quiet", "--prune", "origin")
 
     def _address(self, path: str) -> str:
         if path.startswith("/"):

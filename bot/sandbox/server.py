@@ -48,6 +48,10 @@ class Sandbox:
                 git.borrow(git_dir)
             self._hub.add_repo(self._account(owner, "Organization"), short, git, private)
 
+    def git_of(self, name: str) -> GitStore:
+        """For reading, and for adding objects. Only a request may move a ref."""
+        return self._hub.names[name.lower()].git
+
     def expire_tokens(self) -> None:
         """End every App's tokens now, whatever their holders were told."""
         with self._changing():

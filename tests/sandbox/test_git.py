@@ -30,6 +30,17 @@ def test_a_stock_git_clones_and_pushes_with_the_token_as_password(site, tmp_path
     assert site.author.get("contents/large")["encoding"] == "none"
 
 
+@pytest.mark.parametrize("options", [["--symref"], ["--heads"], ["--tags"]])
+def test_the_sandbox_lists_refs_as_git_itself_does(site, tmp_path, options):
+    site.open_pr()
+    site.author.git("tag", "-a", "-m", "A tag of a tag", "v1-again", "v1")
+    site.author.git("push", "origin", "v1-again")
+    served, on_disk = site.author.get("")["clone_url"], site.box.git_of("acme/runtime").path
+    listed = git(tmp_path, "ls-remote", *options, served)
+    assert listed == git(tmp_path, "ls-remote", *options, str(on_disk)) != ""
+    assert listed == git(tmp_path, "-c", "protocol.version=0", "ls-remote", *options, served)
+
+
 def test_an_empty_repository_takes_a_root_commit(site):
     site.box.add_repo("acme/new")
     author = site.person("author", "acme/new")
