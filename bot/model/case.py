@@ -18,6 +18,7 @@ Attention = Literal["always", "on-change", "settled"]
 class Rights:
     writer: bool = False
     approver: bool = False
+    strict: bool = False  # not if release 0.1.0 saw it first, which let unclear arguments pass
 
 
 @dataclass(frozen=True)

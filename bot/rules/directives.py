@@ -1,6 +1,7 @@
 """Carries out `/servicing` and the approval labels. Read afresh from the timeline on each pass,
 because these orders carry an approver's authority, which a marker cannot hold."""
 
+import re
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Literal, assert_never
@@ -10,8 +11,8 @@ from bot.config.schema import Line
 from bot.config.values import read_month
 from bot.model.blockers import WAIVABLE, Kind
 from bot.model.case import Carrier, Case, Fix, Rights, Thread
-from bot.rules import calendar, paths
-from bot.rules.commands import DECISIONS, Verb
+from bot.rules import arguments, calendar, paths
+from bot.rules.commands import DECISIONS, Verb, words_of
 from bot.rules.orders import Order, Refusal, leading_lines, rights_for
 from bot.rules.scene import Scene
 
@@ -76,6 +77,10 @@ def _named_carriers(
     if not isinstance(thread, Carrier | Fix):
         raise Refusal("not-a-fix", base=thread.pull.base)
     lines, reason = leading_lines(scene, thread, argument) if verb in DECISIONS else ([], argument)
+    if verb is Verb.APPROVE:
+        arguments.check_courtesy(scene, thread, order, reason)
+    elif verb in (*DECISIONS, Verb.REUSE):
+        arguments.check_reason(scene, thread, order, reason)
     if isinstance(thread, Carrier) and all(line == thread.line for line in lines):
         return [thread], reason
     if not lines:
@@ -121,13 +126,15 @@ def obey(
         case Verb.CONSIDER | Verb.APPROVE | Verb.REJECT | Verb.MORE_INFO:
             result = _decide(scene, carrier, order, reason, rights, so_far)
         case Verb.WAIVE:
-            result = _waive(order, so_far)
+            result = _waive(scene, carrier, order, so_far)
         case Verb.SIGN_OFF:
-            result = _sign(scene, order, so_far)
+            result = _sign(scene, carrier, order, so_far)
         case Verb.REUSE:
             result = replace(so_far, reuse=order.key not in thread.ledger.handled)
         case Verb.EXCEPTION | Verb.DEFER:
-            result = replace(so_far, pin=_pin(scene, carrier, order))
+            pin = _pin(scene, carrier, order)
+            arguments.check_reason(scene, carrier, order, pin.reason)
+            result = replace(so_far, pin=pin)
         case _:
             assert_never(verb)
     return replace(result, obeyed=(*so_far.obeyed, order))
@@ -161,23 +168,31 @@ def _decide(
     return replace(so_far, decision=order, reason=reason, tell_mode=not rights.approver)
 
 
-def _waive(order: Order, so_far: Directives) -> Directives:
+def _waive(scene: Scene, carrier: Carrier, order: Order, so_far: Directives) -> Directives:
     kind, _, reason = order.command.argument.partition(" ")
     kind = kind.casefold().strip("`:,").replace("_", "-")
     if kind not in WAIVABLE:
         raise Refusal("unknown-blocker", word=kind, choices=list(WAIVABLE))
     if not reason:
         raise Refusal("needs-a-reason", usage=f"/servicing waive {kind} REASON")
+    listed = re.match(r"\S+(?:,| and| &) ([\w-]+)", order.command.argument.casefold())
+    if listed and listed[1] in WAIVABLE:
+        arguments.refuse(order, listed[1])
+    arguments.check_reason(scene, carrier, order, reason)
     return replace(so_far, waivers=so_far.waivers | {WAIVABLE[kind]: (order.by, reason)})
 
 
-def _sign(scene: Scene, order: Order, so_far: Directives) -> Directives:
+def _sign(scene: Scene, carrier: Carrier, order: Order, so_far: Directives) -> Directives:
     names = [rule.name for rule in scene.config.path_rules]
     said = order.command.argument.casefold().strip('`"')
     meant = [name for name in names if said.startswith(name.casefold())]
-    if not meant and len(names) != 1:
+    name = max(meant or names, key=len, default="")
+    rest = said[len(name) :] if meant else said
+    misnamed = re.match(r"[\w-]", rest) if meant else words_of(said)
+    if (not meant and len(names) != 1) or (misnamed and not order.accepted):
         raise Refusal("unknown-rule", choices=names)
-    return replace(so_far, sign_offs=so_far.sign_offs | {max(meant or names, key=len): order.by})
+    arguments.check_reason(scene, carrier, order, rest)
+    return replace(so_far, sign_offs=so_far.sign_offs | {name: order.by})
 
 
 def _pin(scene: Scene, carrier: Carrier, order: Order) -> Pin:

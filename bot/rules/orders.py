@@ -26,6 +26,7 @@ class Order:
     command: Command
     first_seen: datetime | None = None  # as the ledger has it, which can only make it earlier
     pace: int = 1  # its author's comments with commands here, in the hour up to and with this one
+    accepted: bool = False  # on an earlier pass, perhaps by a release that checked less
 
     @property
     def key(self) -> str:
@@ -78,11 +79,16 @@ def orders_on(scene: Scene, thread: Thread) -> list[Order]:
         for command in _typed(scene, comment)
         if command.verb is Verb.VERIFIED and same_name(comment.actor, issue.author)
     )
-    dated = (
-        replace(o, first_seen=thread.ledger.handled.get(o.key))
-        for o in (*_given(scene, pull), *verified)
-    )
+    dated = (_recalled(thread, order) for order in (*_given(scene, pull), *verified))
     return [order for order in dated if f"answered:{order.key}" not in thread.said]
+
+
+def _recalled(thread: Thread, order: Order) -> Order:
+    first_seen, rights = thread.ledger.handled.get(order.key), thread.rights.get(order.event.id)
+    # Housekeeping has no ledger, so there only the stored rights tell an old order from a new one.
+    lenient = rights is not None and not rights.strict and order.event.edited_at is None
+    old = lenient and isinstance(thread, Carrier) and thread.housekeeping and not order.by_label
+    return replace(order, first_seen=first_seen, accepted=old or first_seen is not None)
 
 
 def in_order(scene: Scene, threads: list[Thread]) -> list[tuple[Order, Thread]]:

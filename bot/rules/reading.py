@@ -7,7 +7,7 @@ from typing import assert_never
 from bot.model.case import Case, Thread
 from bot.model.markers import Ledger
 from bot.model.pull import GHOST
-from bot.rules import directives, remarks, requests
+from bot.rules import arguments, directives, remarks, requests
 from bot.rules.commands import SERVICING_VERBS, Verb
 from bot.rules.directives import Directive, Directives
 from bot.rules.orders import Order, Refusal, Reply, in_order, orders_on, rights_for, vet
@@ -55,7 +55,7 @@ def read(scene: Scene, case: Case) -> Reading:
                 _obey(scene, case, thread, order, reading)
         except Refusal as refusal:
             # An order that was accepted once is spoken of again only if somebody tampered with it.
-            news = order.key not in handled or refusal.reason == "edited"
+            news = not (order.accepted or order.key in handled) or refusal.reason == "edited"
             if news and (reply := _reply(scene, thread, order, refusal)):
                 reading.replies.append(reply)
     return reading
@@ -64,7 +64,10 @@ def read(scene: Scene, case: Case) -> Reading:
 def _obey(scene: Scene, case: Case, thread: Thread, order: Order, reading: Reading) -> None:
     verb = order.command.verb
     match verb:
-        case Verb.HELP | Verb.STATUS | Verb.MISSPELT:
+        case Verb.HELP | Verb.MISSPELT:
+            raise Refusal(verb.value)
+        case Verb.STATUS:
+            arguments.check_names_no_change(order, order.command.argument)
             raise Refusal(verb.value)
         case Verb.UNKNOWN:
             raise Refusal("unknown-command", choices=SERVICING_VERBS)
@@ -93,6 +96,8 @@ def _request(scene: Scene, case: Case, thread: Thread, order: Order, reading: Re
                 reading.ledgers[number] = requests.orphaned(ledger, order)
             continue
         vet(order)
+        if rights_for(order, thread).writer:
+            arguments.check_request(scene, thread, order)
         changed, replies = requests.obey(scene, case, thread, order, fix, ledger.requests)
         reading.replies += [reply for reply in replies if reply not in reading.replies]
         if changed:

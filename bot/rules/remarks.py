@@ -5,8 +5,8 @@ from typing import Literal, assert_never
 
 from bot.model.case import Carrier, Case, Fix, Thread
 from bot.model.pull import same_name
-from bot.rules import mentions
-from bot.rules.commands import Verb
+from bot.rules import arguments, mentions
+from bot.rules.commands import Verb, words_of
 from bot.rules.mentions import Reference
 from bot.rules.orders import Order, Refusal, rights_for
 from bot.rules.scene import Scene
@@ -44,10 +44,19 @@ def obey(
     reporter = verb is Verb.VERIFIED and any(same_name(name, order.by) for name in reporters)
     if not (reporter or rights_for(order, thread).writer):
         raise Refusal("not-a-writer")
-    undo = argument.casefold().strip(".") in _UNDO
-    named = mentions.references(argument, scene.repo.name)
-    if verb in (Verb.FOLLOW_UP, Verb.NEEDS) and not (named or undo):
-        raise Refusal("needs-a-reference")
+    words, repo = words_of(argument.casefold()), scene.repo.name
+    undo = words[:1] == ["off"] or " ".join(words) in _UNDO
+    named = mentions.references(argument, repo)
+    if verb in (Verb.FOLLOW_UP, Verb.NEEDS):
+        if not (named or undo):
+            raise Refusal("needs-a-reference")
+        if named and (undo or words[0] in _UNDO or (verb is Verb.FOLLOW_UP and named[1:])):
+            arguments.refuse(order, f"#{named[-1].number}")
+        words = [word for word in words if not mentions.references(word, repo)]
+    if verb is Verb.BLOCKER and len(words) == 1 and words[0] not in (*_UNDO, "on", "yes"):
+        arguments.refuse(order, words[0])  # more likely a slip for "off" than a reason
+    rest = words[1:] if words and words[0] in _UNDO else words
+    arguments.check_reason(scene, thread, order, " ".join(rest))
     match verb:
         case Verb.VERIFIED:
             return replace(so_far, verified=order)

@@ -33,6 +33,7 @@ def rights_of(sources: Sources, scene: Scene, login: str) -> Rights:
         sources.rights[login] = Rights(
             writer=role in ("write", "maintain", "admin"),
             approver=approver if named else role in ("maintain", "admin"),
+            strict=True,
         )
     return sources.rights[login]
 
