@@ -35,7 +35,7 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Record:
-    """Who approved which change. Kept in the gate's status, which nobody can edit."""
+    """Who approved which change, or rejected the PR. Kept in the gate's uneditable status."""
 
     act: str
     by: str
@@ -44,7 +44,7 @@ class Record:
     head: str
     fingerprint: str
     basis: Literal["approver", "tell", "import"]
-    state: Literal["valid", "pushed", "retargeted", "overruled", "unproven"] = "valid"
+    state: Literal["valid", "pushed", "retargeted", "overruled", "unproven", "rejected"] = "valid"
 
 
 @dataclass(frozen=True)

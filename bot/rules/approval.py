@@ -1,16 +1,18 @@
 """Whether a PR is approved. An approval is for one change on one base, and no other."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Literal
 
 from bot.base.hashing import short_hash
-from bot.model.blockers import Kind
+from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier, Record
 from bot.model.pull import Pull, same_name
 from bot.rules import paths, recognise
 from bot.rules.commands import Verb
 from bot.rules.directives import Directives
+from bot.rules.holds import holds
 from bot.rules.orders import Order
 from bot.rules.scene import Scene
 
@@ -24,6 +26,7 @@ class Verdict:
     standing: Standing
     record: Record | None = None
     markers: bool = False  # unwaived conflict markers shut the gate, whoever approved them
+    hold: Obstacle | None = None  # so does this, and the approval outlasts it
 
     @property
     def passes(self) -> bool:
@@ -31,7 +34,7 @@ class Verdict:
 
     @property
     def opens_gate(self) -> bool:
-        return self.passes and not self.markers
+        return self.passes and not (self.markers or self.hold)
 
 
 def base_id(pull: Pull) -> str:
@@ -49,44 +52,54 @@ def latest(records: Iterable[Record | None], head: str) -> Record | None:
     return max(same, key=lambda record: (record.state != "valid", record.head == head))
 
 
-def judge(scene: Scene, carrier: Carrier, directives: Directives) -> Verdict:
-    """For an open PR."""
+def judge(
+    scene: Scene, carrier: Carrier, directives: Directives, cuts: Collection[tuple[str, str]] = ()
+) -> Verdict:
+    """For an open PR. `cuts` are the shipping branch and the head of each promotion that is due."""
     assert carrier.inspection
-    markers = (
-        bool(carrier.inspection.diff.conflict_markers) and Kind.MARKERS not in directives.waivers
-    )
-    return replace(_standing(scene, carrier, directives), markers=markers)
+    standing, record = _standing(scene, carrier, directives)
+    promotes = (carrier.pull.base, carrier.pull.head) in cuts
+    if standing not in ("approved", "rejected") and (promotes or _is_exempt(scene, carrier)):
+        standing = "exempt"
+    marked = bool(carrier.inspection.diff.conflict_markers)
+    hold = next(iter(directives.unwaived(holds(scene, carrier, directives))), None)
+    return Verdict(standing, record, marked and Kind.MARKERS not in directives.waivers, hold)
 
 
-def _standing(scene: Scene, carrier: Carrier, directives: Directives) -> Verdict:
+def _standing(
+    scene: Scene, carrier: Carrier, directives: Directives
+) -> tuple[Standing, Record | None]:
     record, order = carrier.record, directives.decision
     if order and directives.verb is Verb.APPROVE:
         record = _follow(scene, carrier, order, directives)
-        if record.state == "valid":
-            return Verdict("approved", record)
-        standing: Standing = "unproven" if record.state == "unproven" else "withdrawn"
-    else:
-        if record and record.state == "valid":
-            record = replace(record, state="overruled")
-        if directives.verb is Verb.REJECT:
-            return Verdict("rejected", record)
-        by_verb: dict[str | None, Standing] = {"consider": "consider", "more-info": "more-info"}
-        standing = by_verb.get(directives.verb, "none")
-        if standing == "none" and carrier.pull.has_label(scene.config.labels.consider):
-            standing = "consider"
-    return Verdict("exempt" if _is_exempt(scene, carrier) else standing, record)
+        by_state: dict[str, Standing] = {"valid": "approved", "unproven": "unproven"}
+        return by_state.get(record.state, "withdrawn"), record
+    if order and directives.verb is Verb.REJECT:
+        return "rejected", rejection(carrier, order)
+    if record and record.state == "valid":
+        record = replace(record, state="overruled")
+    if directives.verb is Verb.MORE_INFO:
+        return "more-info", record
+    asked = order or carrier.pull.has_label(scene.config.labels.consider)
+    return "consider" if asked else "none", record
+
+
+def rejection(carrier: Carrier, order: Order) -> Record:
+    """It is dated after the record that it replaces, so that `latest` finds it."""
+    pull, record = carrier.pull, carrier.record
+    if record and record.act == order.key:
+        return record
+    at = max(order.at, record.at + timedelta(seconds=1)) if record else order.at
+    return Record(order.key, order.by, at, base_id(pull), pull.head, "", "approver", "rejected")
 
 
 def needs_proof(carrier: Carrier, directives: Directives) -> bool:
     """Whether only GitHub's dates of pushes can tie a new approval to the head."""
-    order = directives.decision
-    if (
-        not order
-        or directives.verb is not Verb.APPROVE
-        or (carrier.record and carrier.record.act == order.key)
-    ):
+    order, record = directives.decision, carrier.record
+    if not order or directives.verb is not Verb.APPROVE:
         return False
-    return not _seen_before(carrier, order)
+    settled = record and (record.act == order.key or order.at < record.at)
+    return not (settled or _seen_before(carrier, order))
 
 
 def _follow(scene: Scene, carrier: Carrier, order: Order, directives: Directives) -> Record:
@@ -96,7 +109,7 @@ def _follow(scene: Scene, carrier: Carrier, order: Order, directives: Directives
     if record and record.act == order.key:
         return _carried(scene, carrier, record)
     if record and order.at < record.at:
-        # The later approval was deleted, which must not bring back an earlier one.
+        # The later decision was deleted, which must not bring back an earlier approval.
         return replace(record, state="overruled") if record.state == "valid" else record
     basis: Literal["approver", "tell"] = "tell" if directives.tell_mode else "approver"
     new = Record(order.key, order.by, order.at, base_id(pull), pull.head, fingerprint, basis)

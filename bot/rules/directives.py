@@ -2,6 +2,7 @@
 because these orders carry an approver's authority, which a marker cannot hold."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Literal, assert_never
@@ -9,7 +10,7 @@ from typing import Literal, assert_never
 from bot.config.releases import Release
 from bot.config.schema import Line
 from bot.config.values import read_month
-from bot.model.blockers import WAIVABLE, Kind
+from bot.model.blockers import WAIVABLE, Kind, Obstacle
 from bot.model.case import Carrier, Case, Fix, Rights, Thread
 from bot.rules import arguments, calendar, paths
 from bot.rules.commands import DECISIONS, Verb, words_of
@@ -54,6 +55,9 @@ class Directives:
     def verb(self) -> Verb | None:
         return self.decision.command.verb if self.decision else None
 
+    def unwaived(self, obstacles: Iterable[Obstacle]) -> list[Obstacle]:
+        return [o for o in obstacles if o.enforced or o.kind not in self.waivers]
+
 
 def carriers_meant(
     scene: Scene, case: Case, thread: Thread, order: Order
@@ -62,12 +66,14 @@ def carriers_meant(
     try:
         return _named_carriers(scene, case, thread, order)
     except Refusal:
-        # A recorded approval does not lapse because another line or PR has changed since.
-        if carriers := [
-            p for p in case.carriers.values() if p.record and p.record.act == order.key
-        ]:
-            return carriers, ""
+        # A recorded decision does not lapse because another line or PR has changed since.
+        if carriers := [p for p in case.carriers.values() if is_recorded(p, order)]:
+            return carriers, order.command.argument
         raise
+
+
+def is_recorded(carrier: Carrier, order: Order) -> bool:
+    return carrier.record is not None and carrier.record.act == order.key
 
 
 def _named_carriers(
@@ -134,7 +140,10 @@ def obey(
         case Verb.EXCEPTION | Verb.DEFER:
             pin = _pin(scene, carrier, order)
             arguments.check_reason(scene, carrier, order, pin.reason)
-            result = replace(so_far, pin=pin)
+            # Waiving one deferral does not waive the next.
+            waivers = dict(so_far.waivers)
+            waivers.pop(Kind.DEFERRED, None)
+            result = replace(so_far, pin=pin, waivers=waivers)
         case _:
             assert_never(verb)
     return replace(result, obeyed=(*so_far.obeyed, order))
@@ -159,9 +168,8 @@ def _decide(
     contested = any(o.command.verb in (Verb.REJECT, Verb.MORE_INFO) for o in so_far.obeyed)
     may_tell = verb is Verb.APPROVE and rights.writer and not contested
     tell = may_tell and paths.covers(scene.config.tell_mode_paths, changed)
-    # A recorded approval was checked when it was given, and outlasts the approver's tenure.
-    recorded = carrier.record is not None and carrier.record.act == order.key
-    if not (rights.approver or tell or recorded):
+    # A recorded decision was checked when it was given, and outlasts the approver's tenure.
+    if not (rights.approver or tell or is_recorded(carrier, order)):
         raise Refusal("not-an-approver")
     if verb is Verb.REJECT and not reason and not order.by_label:
         raise Refusal("needs-a-reason", usage="/servicing reject REASON")

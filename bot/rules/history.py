@@ -44,7 +44,7 @@ def of_carrier(
         if kind := _PAST.get(order.command.verb):
             yield Moment(pull.number, line, kind, order.at, order.by, order.command.argument)
     record = verdict.record if verdict else carrier.record
-    if record and record.state != "unproven":
+    if record and record.state not in ("unproven", "rejected"):
         detail = "" if record.basis == "approver" else record.basis
         yield Moment(pull.number, line, "approved", record.at, record.by, detail)
     for key, at in carrier.said.items():

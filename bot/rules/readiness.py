@@ -8,9 +8,10 @@ from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier, Case
 from bot.model.markers import Ledger
 from bot.model.pull import Pull, same_name
-from bot.rules import calendar, paths, sections
+from bot.rules import paths, sections
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
+from bot.rules.holds import holds
 from bot.rules.lines import age, is_supported, takes_every_fix
 from bot.rules.scene import Scene
 
@@ -31,9 +32,10 @@ def obstacles(
         *_checks(scene, carrier.pull),
         *_review(scene, carrier.pull),
         *_approval(scene, carrier, verdict, directives),
-        *_branch(scene, carrier, directives),
+        *_branch(scene, carrier),
+        *holds(scene, carrier, directives),
     ]
-    return [o for o in found if o.enforced or o.kind not in directives.waivers]
+    return directives.unwaived(found)
 
 
 def is_adapted_draft(scene: Scene, pull: Pull) -> bool:
@@ -58,8 +60,6 @@ def _content(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
         yield Obstacle(Kind.MERGE_CONFLICT, {"branch": pull.base})
     if names := unanswered(scene, pull):
         yield Obstacle(Kind.TEMPLATE, {"sections": names})
-    if pull.has_label(scene.config.labels.no_merge):
-        yield Obstacle(Kind.NO_MERGE, {"label": scene.config.labels.no_merge})
 
 
 def _paths(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Obstacle]:
@@ -162,25 +162,9 @@ def _approval(
         yield Obstacle(Kind.APPROVAL, values, owners_turn)
 
 
-def _branch(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Obstacle]:
-    pull, line, pin = carrier.pull, carrier.line, directives.pin
-    known = scene.releases(line)
+def _branch(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
+    pull, line = carrier.pull, carrier.line
     if pull.base != line.target:
         yield Obstacle(Kind.STAGING, {"branch": line.target})
     if not is_supported(line, scene.now):
         yield Obstacle(Kind.UNSUPPORTED, {"line": line})
-    closed = calendar.last_closed(known, scene.now)
-    branded = scene.branded.get(pull.base)
-    awaits_branding = (
-        line.locks
-        and closed is not None
-        and not (branded and branded > closed.code_complete)
-        and not (pin and pin.is_exception and pin.release == closed)
-    )
-    if pull.base_locked or awaits_branding or pull.has_label(scene.config.labels.locked):
-        values = {"branch": pull.base, "branding": awaits_branding}
-        yield Obstacle(Kind.LOCKED, values, enforced=pull.base_locked)
-    if pin and not pin.is_exception:
-        before = calendar.last_closed(known, pin.release.code_complete)
-        if before and scene.now <= before.code_complete:
-            yield Obstacle(Kind.DEFERRED, {"release": pin.release, "after": before})

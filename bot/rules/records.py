@@ -1,9 +1,10 @@
-"""Approval records, as the gate's status carries them in its link.
+"""Records of approvals and rejections, as the gate's status carries them in its link.
 
     https://github.com/acme/runtime/pull/7#servicing-1=7,valid,approver,rm,1705363200,...
 
 A status names its creator and can be neither edited nor deleted, so unlike a marker it can
-vouch for an approval after the database is lost.
+vouch for a decision after the database is lost. Release 0.1.0 skips an entry whose state is
+`rejected`, so no release takes one for an approval.
 """
 
 from collections.abc import Iterable

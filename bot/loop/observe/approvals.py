@@ -44,10 +44,9 @@ def recall(sources: Sources, scene: Scene, case: Case, carrier: Carrier) -> None
     found = [tracked.record, *records.published(scene, pull.checks, pull.number, pull.head)]
     seen, base = tracked.sighting, approval.base_id(pull)
     if (
-        not seen
-        and scene.config.approval
+        scene.config.approval
         and sources.state.imported
-        and _was_approved(scene, case, carrier)
+        and _may_lack_record(scene, case, carrier, tracked.record, seen)
     ):
         found += _recorded_earlier(sources, scene, carrier)
     if not seen or (seen.head, seen.base, seen.fixes) != (pull.head, base, carrier.sources):
@@ -89,14 +88,25 @@ def _drift(sources: Sources, tip: str, approved: str, span: Span) -> tuple[Diffe
     return compare.differences(mirror, compare.span_of(mirror, approved, tip), span)
 
 
-def _was_approved(scene: Scene, case: Case, carrier: Carrier) -> bool:
+def _may_lack_record(
+    scene: Scene, case: Case, carrier: Carrier, known: Record | None, seen: Sighting | None
+) -> bool:
+    """After the database was lost, or for a closed PR, which comes without its statuses."""
+    pull = carrier.pull
+    if seen and pull.state != "closed":
+        return False
+    verbs = (Verb.REJECT,) if seen else (Verb.APPROVE, Verb.REJECT)
     orders = (order for thread in case.threads for order in orders_on(scene, thread))
-    return any(o.command.verb is Verb.APPROVE and o.at >= carrier.pull.created_at for o in orders)
+    return any(
+        order.command.verb in verbs and order.at >= (known.at if known else pull.created_at)
+        for order in orders
+        if not (known and known.act == order.key)
+    )
 
 
 def _recorded_earlier(sources: Sources, scene: Scene, carrier: Carrier) -> list[Record]:
     pull = carrier.pull
-    pushes = (_pushes(sources, scene, carrier) or ()) if pull.state == "open" else ()
+    pushes = (_pushes(sources, scene, carrier) or ()) if pull.state != "merged" else ()
     heads = dict.fromkeys([pull.head, *(c for push in pushes for c in (push.after, push.before))])
     return [
         record

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from bot.config.releases import Release
 from bot.config.schema import Line
@@ -60,22 +59,13 @@ def cut(
         return Cut(head, brings and brings | picked, tuple(sorted(stranded)), only_bot)
 
     inputs = (release.code_complete, staging, shipping, pushed, [p.pull.number for p, _ in late])
-    found = sources.state.answers.get(
+    return sources.state.answers.get(
         name,
         inputs,
         Cut,
         find,
         keep=lambda cut: cut.head == pushed or not cut.brings,
     )
-    for case, _ in cases:
-        for carrier in case.carriers.values():
-            if (
-                carrier.inspection
-                and carrier.pull.head == found.head
-                and carrier.pull.base == line.branch
-            ):
-                carrier.inspection = replace(carrier.inspection, branch_merge=True)
-    return found
 
 
 def _exceptions(

@@ -91,7 +91,7 @@ def _withdrawal(
     record = verdict.record
     key = f"{verdict.standing}:{record.state}:{record.act}"
     news = verdict.standing == "withdrawn" or record.at >= voice.scene.quiet_before
-    if news and key not in carrier.said and record.state != "overruled":
+    if news and key not in carrier.said and record.state not in ("overruled", "rejected"):
         yield voice.notice(
             carrier.pull.number,
             [key],

@@ -10,14 +10,17 @@ from bot.model.actions import SetStatus
 from bot.model.pull import Check, Pull, same_name
 from bot.rules import approval, records
 from bot.rules.approval import Verdict
+from bot.rules.commands import Verb
+from bot.rules.directives import is_recorded
 
 MAX_DESCRIPTION = 140
 
 
 def judge_all(facts: Facts) -> dict[int, Verdict]:
     """Before anything is put into words, so that no template can leave a gate open."""
+    cuts = {(line.branch, cut.head) for line, _, cut in facts.cuts}
     return {
-        number: approval.judge(facts.scene, carrier, reading.directives[number])
+        number: approval.judge(facts.scene, carrier, reading.directives[number], cuts)
         for case, reading in facts.cases
         for number, carrier in case.carriers.items()
         if carrier.inspection and facts.scene.config.approval
@@ -34,16 +37,27 @@ def open_by_head(facts: Facts) -> dict[str, list[Pull]]:
 
 def plan_gates(plan: Plan, voice: Voice, facts: Facts) -> None:
     """A status belongs to a commit, so it passes only if every open PR with that head does."""
-    for head, pulls in open_by_head(facts).items():
+    heads = open_by_head(facts)
+    for head, pulls in heads.items():
         judged = all(pull.number in plan.verdicts for pull in pulls)
-        wanted = _status(plan, voice, head, pulls) if judged else _in_doubt(voice, pulls)
+        wanted = _status(plan.verdicts, voice, pulls) if judged else _in_doubt(voice, pulls)
         if wanted and not all(any(_same(check, wanted) for check in p.checks) for p in pulls):
             numbers = tuple(pull.number for pull in pulls)
             plan.do("gate", numbers[0], SetStatus(head, wanted, numbers))
+    # A PR that was rejected and closed between two passes can be reopened, so it needs the record.
+    for case, reading in facts.cases:
+        for number, carrier in case.carriers.items():
+            pull, order = carrier.pull, reading.directives[number].decision
+            if pull.state != "closed" or pull.head in heads or not order:
+                continue
+            if order.command.verb is Verb.REJECT and not is_recorded(carrier, order):
+                verdict = Verdict("rejected", approval.rejection(carrier, order))
+                status = _status({number: verdict}, voice, [pull])
+                plan.do("gate", number, SetStatus(pull.head, status, (number,)))
 
 
-def _status(plan: Plan, voice: Voice, head: str, pulls: list[Pull]) -> Check:
-    verdicts = {pull.number: plan.verdicts[pull.number] for pull in pulls}
+def _status(judged: dict[int, Verdict], voice: Voice, pulls: list[Pull]) -> Check:
+    verdicts, head = {pull.number: judged[pull.number] for pull in pulls}, pulls[0].head
     shown = next((pull for pull in pulls if not verdicts[pull.number].opens_gate), pulls[0])
     verdict = verdicts[shown.number]
     shut: Literal["failure", "pending"] = "failure" if verdict.standing == "rejected" else "pending"
