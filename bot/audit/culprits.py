@@ -8,6 +8,7 @@ from bot.audit.clone import remote_names
 from bot.audit.mainline import MAX_PARTS, Arrival, read
 from bot.base.errors import ServicingError
 from bot.git.repository import Repository, full_sha
+from bot.model.grammar import NUMBER
 from bot.rules.mentions import culprits
 
 
@@ -38,7 +39,7 @@ def blamed(repo: Repository, mainline: str, fixes: Sequence[Arrival]) -> dict[st
 
 def culprit_named(repo: Repository, mainline: str, name: str) -> Culprit:
     """From what a person typed: `#12`, or any revision."""
-    if not re.fullmatch(r"#[0-9]{1,9}", name):
+    if not re.fullmatch(f"#{NUMBER}", name):
         return _culprit(repo, repo.resolve(name), name)
     number = int(name[1:])
     if commit := _landed(repo, mainline, [number]).get(number):

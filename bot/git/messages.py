@@ -4,18 +4,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_PICKED = re.compile(
-    r"(?:cherry[- ]?picked from|back-?port(?:ed)? (?:of|from))(?: commit)?:? ([0-9a-f]{7,64})\b",
-    re.I,
-)
-_NUMBER = r"(?:(?<![\w/])#|\bGH-|/pull/)(\d{1,9})\b"
-_MERGE = re.compile(r"Merge (?:pull request|PR) #(\d{1,9})\b")
-_SQUASH = re.compile(r"\((?:#|GH-)(\d{1,9})\)\.?$", re.I)
+from bot.model import grammar
+from bot.model.grammar import Form
+
+# A reference is only a hint, so a link counts whichever repository it is to.
+_FORMS = (Form.PLAIN, Form.GH, Form.PULL_LINK, Form.PATH)
 _BACKPORT = re.compile(r"back-?\s?port|cherry[- ]?pick", re.I)
 _BRANCH_NAME = re.compile(r"(?:back-?port|cherry-?pick|\bbp)\S*?[-/](?:pr-?)?(\d{2,9})(?![\w.])")
-_REVERTS_COMMIT = re.compile(r"\b[Rr]everts commit\s+([0-9a-f]{7,64})\b")
-_REVERTS_PR = re.compile(r"^Reverts (?:[\w.-]+/[\w.-]+)?#(\d{1,9})\b", re.M)
-_REVERTS_TITLE = re.compile(r'(?:\[[^\]]*\]:?\s*)*Revert "(.*)"')
 _DECORATION = re.compile(
     r"""^(?: \[[^\]]*\]:? | \([^)]*\d[^)]*\):? | (?:release/|v)?\d+\.[\w.-]+\s?[:-]
            | (?:back-?port|cherry[- ]?pick)(?:\ of)?(?:\ PR)?(?:\ \#\d+)?(?:\ (?:to|on)\ \S+)?:?
@@ -44,24 +39,23 @@ class Clues:
 def read_clues(message: str) -> Clues:
     lines = [line[:1000].strip() for line in message.strip().splitlines()] or [""]
     first = subject = lines[0]
-    merge = _MERGE.match(first)
-    if merge:
+    merged = grammar.merged_pr(first)
+    if merged:
         subject = next(filter(None, lines[1:]), first)
-    landed = merge or _SQUASH.search(first)
     about_backports = [line for line in lines if _BACKPORT.search(line)]
     # A squashed PR lists its commits' subjects as bullets.
-    bullets = [line for line in lines if line.startswith("* ") and _SQUASH.search(line)]
-    numbers = re.findall(_NUMBER, "\n".join([first, subject, *about_backports, *bullets]), re.I)
-    reverted = _REVERTS_TITLE.match(subject)
+    bullets = [line for line in lines if line.startswith("* ") and grammar.squashed_pr(line)]
+    mentions = grammar.mentions("\n".join([first, subject, *about_backports, *bullets]), _FORMS)
+    numbers = [*(mention.number for mention in mentions), *map(int, _BRANCH_NAME.findall(first))]
     return Clues(
         subject=subject,
         title=plain_title(subject),
-        pr=int(landed[1]) if landed else None,
-        picked_from=tuple(sha.lower() for sha in _PICKED.findall("\n".join(about_backports))),
-        references=tuple({int(n): None for n in numbers + _BRANCH_NAME.findall(first)}),
-        reverts_commits=tuple(_REVERTS_COMMIT.findall(message)),
-        reverts_prs=tuple(map(int, _REVERTS_PR.findall(message))),
-        reverts_subject=reverted[1] if reverted else None,
+        pr=merged or grammar.squashed_pr(first),
+        picked_from=tuple(t.commit for t in grammar.trailers("\n".join(about_backports))),
+        references=tuple(dict.fromkeys(numbers)),
+        reverts_commits=tuple(grammar.reverted_commits(message)),
+        reverts_prs=tuple(grammar.reverted_prs(message)),
+        reverts_subject=grammar.reverted_title(subject),
     )
 
 

@@ -9,6 +9,7 @@ from bot.loop.observe.cases import observe_case
 from bot.loop.observe.sources import Sources
 from bot.loop.plan.repository import plan
 from bot.loop.plan.whereabouts import holding_of
+from bot.model import grammar
 from bot.model.backport import Holding
 from bot.model.pull import Pull
 from bot.rules import mentions, notes
@@ -40,7 +41,7 @@ def _numbers(sources: Sources, scene: Scene, query: str) -> set[int]:
     """Digits alone can be any of the three, so each reading is tried."""
     named = mentions.references(f"#{query}" if query.isdigit() else query, scene.repo.name)
     found = {p.number for p in sources.pulls(r.number for r in named if r.is_in(scene.repo.name))}
-    if not found and re.fullmatch(r"[0-9a-f]{7,40}", query, re.IGNORECASE):
+    if not found and grammar.is_commit(query):
         found = set(sources.github.merged_pulls_with(query.lower()))
     wanted = _bare(query)
     for pull in (

@@ -15,11 +15,12 @@ from typing import Annotated, TypeVar
 from pydantic import AwareDatetime, Field, TypeAdapter, ValidationError
 
 from bot.base.errors import ServicingError
+from bot.model.grammar import COMMIT, NUMBER
 from bot.model.pull import Event, Pull, same_name
 
 FORMAT = 1
 _MARKER = re.compile(r"^<!-- servicing-bot:(\d{1,9}) (\w+) ([^<>\r\n]*) -->[ \t\r]*$", re.M)
-EARLIER_CHANGE = r"^(?:[0-9a-f]{7,40}|#[1-9][0-9]{0,8})$"  # a commit or a PR
+EARLIER_CHANGE = f"^(?:{COMMIT}|#{NUMBER})$"  # a commit or a PR
 _SLACK = timedelta(days=365)  # a command on a backport PR can be older than its fix
 
 T = TypeVar("T")

@@ -7,7 +7,9 @@ from typing import get_args
 
 from bot.base.errors import ServicingError
 from bot.config.values import read_month
+from bot.model import grammar
 from bot.model.backport import Gap, State
+from bot.model.grammar import Form
 from bot.report.board import Board, Entry, RepoView
 from bot.rules.lines import age, named
 
@@ -21,6 +23,8 @@ GROUPS: dict[str, Callable[[Entry], bool]] = {
     "gap": lambda entry: False,
 }
 STATES: tuple[str, ...] = (*GROUPS, *get_args(State))
+# Not GH-12, which may be a tracker's id.
+_PULL_FORMS = (Form.PLAIN, Form.ATTACHED, Form.WITH_REPO, Form.PULL_LINK, Form.PATH)
 
 
 class BadFilter(ServicingError):
@@ -138,8 +142,9 @@ class Filters:
         own = [str(number) for number in numbers if number]
 
         def has(word: str) -> bool:
-            if pull := re.fullmatch(r"(?:https?://[^/]+/)?([^#]*?)(?:#|/pull/)(\d+)(/.*)?", word):
-                return pull[2] in own and repo.name.casefold().endswith(pull[1])
+            if pulls := grammar.mentions(word, _PULL_FORMS):
+                name = pulls[0].repo or word[: pulls[0].start]
+                return pulls[0].number in numbers and repo.name.casefold().endswith(name)
             return word in own or word in haystack
 
         return all(map(has, self.q.casefold().split()))

@@ -3,23 +3,20 @@
 import re
 from dataclasses import dataclass
 
+from bot.model import grammar
+from bot.model.grammar import Form
 from bot.rules.commands import prose_lines
 
 MAX_MENTIONS = 10
 
-_REPO = r"[\w-]{1,39}/[\w.-]{1,100}"  # GitHub's limits, which also keep the search linear
-_REFERENCE = (
-    rf"(?:https?://[^\s/]+/(?P<linked>{_REPO})/(?:pull|issues)/|(?P<named>{_REPO})?#)"
-    r"(?P<number>[1-9]\d{0,8})\b"
-)
-_COMMIT = rf"(?:https?://[^\s/]+/{_REPO}/commit/|{_REPO}@)?(?P<commit>[0-9a-f]{{7,40}})\b"
-
+_FORMS = (Form.PLAIN, Form.ATTACHED, Form.WITH_REPO, Form.PULL_LINK, Form.ISSUE_LINK)
 _CULPRIT = re.compile(
     r"(?P<denied>(?:\bnot|n't|\bnever)\s+(?:\w+\s+)?)?"
     r"\b(?:(?:start(?:ed|s)|began)(?:\s+\w+ing)?\s+(?:with|in|after|at)"
     r"|regress(?:ed|ion)\s+(?:in|by|with|from|since)|(?:introduced|caused|broken?)\s+(?:in|by|with)"
     r"|bisect(?:ed|s)?\s+(?:\w+\s+)?to|culprit(?:\s+is)?)"
-    rf"[\s:]+(?:(?:the|this|commit|PR|pull\s+request)[\s:]+){{0,2}}[`\[(]*(?:{_REFERENCE}|{_COMMIT})",
+    r"[\s:]+(?:(?:the|this|commit|PR|pull\s+request)[\s:]+){0,2}[`\[(]*"
+    rf"(?:(?P<pull>{grammar.mention_pattern(_FORMS)})|{grammar.COMMIT_MENTION})",
     re.IGNORECASE,
 )
 
@@ -35,7 +32,7 @@ class Reference:
 
 def references(text: str, repo: str) -> list[Reference]:
     """`#12`, `owner/name#12` and URLs, where `repo` is the one that the text was written in."""
-    found = (_reference(match, repo) for match in re.finditer(_REFERENCE, text, re.ASCII))
+    found = (Reference(m.repo or repo, m.number) for m in grammar.mentions(text, _FORMS))
     return list(dict.fromkeys(found))[:MAX_MENTIONS]
 
 
@@ -44,7 +41,7 @@ def culprits(text: str, repo: str) -> list[Reference | str]:
     if not _CULPRIT.search(text):
         return []
     found = (
-        match["commit"].lower() if match["commit"] else _reference(match, repo)
+        match["commit"].lower() if match["commit"] else references(match["pull"], repo)[0]
         for match in _CULPRIT.finditer(" ".join(prose_lines(text)))
         if not match["denied"]
     )
@@ -67,7 +64,3 @@ def _on_lines(start: str, body: str, repo: str) -> list[Reference]:
         return []
     lines = (line for line in prose_lines(body) if re.match(rf"[-*_\s]*{start}", line, re.I))
     return references("\n".join(lines), repo)
-
-
-def _reference(match: re.Match[str], repo: str) -> Reference:
-    return Reference(match["linked"] or match["named"] or repo, int(match["number"]))

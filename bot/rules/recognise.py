@@ -3,19 +3,23 @@
 import re
 from dataclasses import dataclass
 
+from bot.model import grammar
+from bot.model.grammar import COMMIT, NUMBER, Form
 from bot.model.pull import Pull
 from bot.rules.commands import prose_lines
 
 MAX_SOURCES = 30
 
+# Verbose patterns for titles, which the audit shares.
+TITLE_START = rf"(?:{grammar.REVERT_START})*{grammar.TAGS}"
+ROUTINE = r"""
+    update\s+dependencies\s+from\b
+  | .*\bsource\s+code\s+updates\b
+  | (update|bump)\s+(the\s+)?branding\b
+  | merg(e|ing)\s+internal\s+(commits|changes)\b
+"""
 _HOUSEKEEPING = re.compile(
-    r"""(revert\s+")*(\[[^\]]*\]:?\s*)*(
-        update\s+dependencies\s+from\b
-      | .*\bsource\s+code\s+updates\b
-      | (update|bump)\s+(the\s+)?branding\b
-      | merge\s+(branch\s+)?(?!\#)\S+\s+(=>|into)\s+\S*[\d/]
-      | merg(e|ing)\s+internal\s+(commits|changes)\b
-    )""",
+    rf"{TITLE_START}({ROUTINE} | merge\s+(branch\s+)?(?!\#)\S+\s+(=>|into)\s+\S*[\d/])",
     re.IGNORECASE | re.VERBOSE,
 )
 # Head branches of this bot and of other tools. B stands for the PR's own base.
@@ -28,12 +32,13 @@ _HEADS = (
     r"backport/B/(pr-\d+(?:_pr-\d+)*)",
 )
 _COMMIT_HEADS = (
-    r"backport-([0-9a-f]{7,40})-B",
-    r"backport/B/commit-([0-9a-f]{7,40})",
+    rf"backport-({COMMIT})-B",
+    rf"backport/B/commit-({COMMIT})",
     r"backport-[\w-]+-([0-9a-f]{8})-B",
     r"[\w-]+-backport-([0-9a-f]{8})",
 )
-_REFERENCE = r"(?:https?://[^\s/]+/([\w.-]+/[\w.-]+)/pull/|([\w.-]+/[\w.-]+)?\#|\bGH-)(\d{1,9})\b"
+_FORMS = (Form.PLAIN, Form.ATTACHED, Form.WITH_REPO, Form.GH, Form.PULL_LINK)
+_REFERENCE = grammar.mention_pattern(_FORMS)
 _CLAIM = re.compile(
     rf"""(?<!not\s)(?<!not\sa\s)(?<!\bwe\s)(?<!\bto\s)(?<!can\s)(?<!will\s)(?<!should\s)(?<!before\s)
     \b(?:back[-\s]?port(?:s|ed|ing)?|cherry[-\s]?pick(?:s|ed)?|ports?|analog(?:ue)?|bp|main\s+PR)
@@ -42,10 +47,9 @@ _CLAIM = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _TITLE = re.compile(
-    r"\[PR \#(\d{1,9})/\w+ backport\]|\bmerge \#(\d{1,9}) into\b|\((?:GH-|\#)(\d{1,9})\)\s*$",
+    rf"\[PR #({NUMBER})/\w+ backport\]|\bmerge #({NUMBER}) into\b|{grammar.SQUASH_SUFFIX}\s*$",
     re.IGNORECASE,
 )
-_TRAILER = re.compile(r"cherry[- ]picked from commit ([0-9a-f]{7,40})\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def is_branding(pull: Pull) -> bool:
 
 
 def is_revert(pull: Pull) -> bool:
-    return bool(re.match(r"(\[[^\]]*\]\s*)*revert\s+\"", pull.title, re.IGNORECASE))
+    return grammar.looks_like_revert(pull.title)
 
 
 def cited(pull: Pull, repo: str) -> Citation:
@@ -102,7 +106,8 @@ def cited(pull: Pull, repo: str) -> Citation:
 
 
 def trailers(text: str) -> list[str]:
-    return _TRAILER.findall(text)
+    """The commits named in git's own words. "Backport of 1a2b3c4" may be part of a sentence."""
+    return [trailer.commit for trailer in grammar.trailers(text) if trailer.in_gits_words]
 
 
 def _numbers(pull: Pull, numbers: list[int]) -> Citation:
@@ -121,8 +126,8 @@ def _in_head(pull: Pull, patterns: tuple[str, ...]) -> str | None:
 
 def _claimed(text: str, repo: str) -> list[int]:
     return [
-        int(number)
+        mention.number
         for claim in _CLAIM.finditer(re.sub(r"\n[-*] ", " ", text))
-        for linked, named, number in re.findall(_REFERENCE, claim["list"], re.I | re.X)
-        if (linked or named or repo).casefold() == repo.casefold()
+        for mention in grammar.mentions(claim["list"], _FORMS)
+        if (mention.repo or repo).casefold() == repo.casefold()
     ]
