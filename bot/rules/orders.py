@@ -85,9 +85,8 @@ def orders_on(scene: Scene, thread: Thread) -> list[Order]:
 
 def _recalled(thread: Thread, order: Order) -> Order:
     first_seen, rights = thread.ledger.handled.get(order.key), thread.rights.get(order.event.id)
-    # Housekeeping has no ledger, so there only the stored rights tell an old order from a new one.
-    lenient = rights is not None and not rights.strict and order.event.edited_at is None
-    old = lenient and isinstance(thread, Carrier) and thread.housekeeping and not order.by_label
+    # Where the bot has no comment there is no ledger, and only stored rights show an order's age.
+    old = rights is not None and not (rights.strict or order.event.edited_at or order.by_label)
     return replace(order, first_seen=first_seen, accepted=old or first_seen is not None)
 
 

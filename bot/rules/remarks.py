@@ -53,10 +53,14 @@ def obey(
         if named and (undo or words[0] in _UNDO or (verb is Verb.FOLLOW_UP and named[1:])):
             arguments.refuse(order, f"#{named[-1].number}")
         words = [word for word in words if not mentions.references(word, repo)]
-    if verb is Verb.BLOCKER and len(words) == 1 and words[0] not in (*_UNDO, "on", "yes"):
-        arguments.refuse(order, words[0])  # more likely a slip for "off" than a reason
-    rest = words[1:] if words and words[0] in _UNDO else words
-    arguments.check_reason(scene, thread, order, " ".join(rest))
+    if verb is Verb.BLOCKER and words and not undo:
+        # "no longer", or a lone word, is more likely meant as "off" than as a reason.
+        lone = len(words) == 1 and words[0] not in ("on", "yes")
+        if lone or words[0] in _UNDO:
+            arguments.refuse(order, words[0])
+    if verb is Verb.VERIFIED and undo:
+        arguments.refuse(order, words[0])
+    arguments.check_reason(scene, thread, order, " ".join(words[1:] if undo else words))
     match verb:
         case Verb.VERIFIED:
             return replace(so_far, verified=order)

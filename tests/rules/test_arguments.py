@@ -69,6 +69,8 @@ def did_nothing(decided):
         (BACKPORT, "blocker off #3", "#3"),
         (BACKPORT, "blocker of", "of"),
         (BACKPORT, "blocker not any more", "not"),
+        (BACKPORT, "blocker no longer", "no"),
+        (BACKPORT, "verified no", "no"),
         (BACKPORT, "verified #3", "#3"),
         (BACKPORT, "verified on 9.0", "9.0"),
         (FIX, "verified, still broken", "still"),
