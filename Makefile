@@ -12,7 +12,8 @@ demo: install
 
 test: install
 	@command -v npm >/dev/null && $(MAKE) --no-print-directory schemas || true
-	$(BIN)/pytest -n auto
+	@# Without cached bytecode, each process that a test starts would compile the bot again.
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
 
 lint: install
 	$(BIN)/ruff check .

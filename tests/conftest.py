@@ -3,9 +3,12 @@ import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
+from bot.base.errors import ServicingError
+from tests.openings import opening, play_once
 from tests.world import make_seed, open_world
 
 
@@ -38,12 +41,40 @@ def make_world(seed, tmp_path):
         )
 
 
+@pytest.fixture(scope="session")
+def ports():
+    """The port of the last `world`. Copies of an opening are good only at the same address."""
+    return [0]
+
+
 @pytest.fixture
-def world(make_world):
+def world(seed, tmp_path, ports):
     """The bot has been through the repository once, so the first import is over."""
-    world = make_world()
+    directory = Path(tempfile.mkdtemp(dir=tmp_path))
+    with ExitStack() as stack:
+        try:
+            world = stack.enter_context(open_world(seed, directory, port=ports[0]))
+        except ServicingError:  # another program has taken the port
+            world = stack.enter_context(open_world(seed, directory))
+        ports[0] = urlsplit(world.url).port
+        play_once(world, _first_pass)
+        yield world
+
+
+def _first_pass(world):
     world.run()
-    return world
+
+
+@opening
+def ported(world):
+    """A merged fix, and its open backport to 8.0."""
+    fix = world.fix()
+    return fix, world.backport(fix)
+
+
+@pytest.fixture
+def pr(ported):
+    return ported[1]
 
 
 @pytest.fixture

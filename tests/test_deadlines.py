@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.openings import opening
 from tests.world import STAGING_8, STAGING_9
 
 MOVED = 'overrides."2024-02" = { code_complete = 2024-01-17T16:00:00 }'
@@ -20,8 +21,7 @@ def carried(world, pull):
     return {file["filename"] for file in world.author.get(f"pulls/{pull['number']}/files")}
 
 
-def test_the_reminder_comes_once_two_working_days_before(world):
-    pr = world.backport()
+def test_the_reminder_comes_once_two_working_days_before(world, pr):
     world.author.edit_pr(pr, assignees=["dev"])
     at(world, "2024-01-11T15:59")
     assert world.notices(pr) == []
@@ -60,8 +60,7 @@ def test_after_downtime_only_the_most_urgent_reminder_is_sent(world):
     assert "(today; computed)" in world.notices(pr)[1]
 
 
-def test_a_deleted_reminder_is_not_sent_again(world):
-    pr = world.backport()
+def test_a_deleted_reminder_is_not_sent_again(world, pr):
     at(world, "2024-01-12T09:00")
     reminder = world.author.get(f"issues/{pr}/comments")[-1]
     world.author.request("DELETE", f"issues/comments/{reminder['id']}")
@@ -69,8 +68,8 @@ def test_a_deleted_reminder_is_not_sent_again(world):
     assert world.notices(pr) == []
 
 
-def test_a_merged_backport_is_placed_by_its_merge_time(world):
-    on_time, late = world.backport(), world.backport()
+def test_a_merged_backport_is_placed_by_its_merge_time(world, pr):
+    on_time, late = pr, world.backport()
     world.clock.set("2024-01-15T16:00-08:00")
     world.author.merge(on_time)
     world.clock.advance(seconds=1)
@@ -81,8 +80,7 @@ def test_a_merged_backport_is_placed_by_its_merge_time(world):
     assert (len(world.notices(on_time)), len(world.notices(late, "missed"))) == (0, 1)
 
 
-def test_a_late_pr_rolls_is_told_once_and_keeps_its_misses(world):
-    pr = world.backport()
+def test_a_late_pr_rolls_is_told_once_and_keeps_its_misses(world, pr):
     at(world, "2024-01-16T09:00")
     at(world, "2024-01-17T09:00")
     assert world.row(pr)["release"] == "2024-03"
@@ -100,8 +98,8 @@ def test_without_a_calendar_there_are_no_deadlines(world):
     assert (world.notices(pr), promotions(world)) == ([], [])
 
 
-def test_a_deferred_pr_is_held_and_misses_nothing(world):
-    next_month, named = world.backport(), world.backport()
+def test_a_deferred_pr_is_held_and_misses_nothing(world, pr):
+    next_month, named = pr, world.backport()
     world.rm.comment(next_month, "/servicing defer")
     world.rm.comment(named, "/servicing defer to April 2024")
     world.rm.comment(named, "/servicing defer 2023-01")
@@ -114,7 +112,7 @@ def test_a_deferred_pr_is_held_and_misses_nothing(world):
     assert (world.row(next_month)["missed"], world.notices(next_month)) == ([], [])
 
 
-@pytest.fixture
+@opening
 def month(world):
     """Three backports: one made the cut, one merged late, and one is still open."""
     prs = [world.backport(world.fix({name: "x\n"})) for name in ("in", "late", "open")]
@@ -228,8 +226,7 @@ def test_it_has_shipped_once_a_tag_of_its_line_holds_it(world, method):
     assert [world.pull(n)["milestone"]["title"] for n in (pr, chosen)] == ["8.0.10", "Special"]
 
 
-def test_one_reverted_before_the_tag_is_dropped(world):
-    pr = world.backport()
+def test_one_reverted_before_the_tag_is_dropped(world, pr):
     merged = world.author.merge(pr)
     world.rm.git("switch", STAGING_8)
     world.rm.git("revert", "--no-edit", merged)
@@ -239,8 +236,7 @@ def test_one_reverted_before_the_tag_is_dropped(world):
     assert world.row(pr)["state"] == "dropped"
 
 
-def test_a_promotion_that_came_a_month_late_moves_the_release(world):
-    pr = world.backport()
+def test_a_promotion_that_came_a_month_late_moves_the_release(world, pr):
     world.author.merge(pr)
     at(world, "2024-02-20T09:00")
     world.rm.merge(promotions(world)[0]["number"], "merge")
@@ -265,16 +261,14 @@ def test_a_request_on_an_unmerged_fix_is_chased_and_keeps_its_miss(world):
     )
 
 
-def test_without_an_assignee_the_asker_is_reminded_and_never_the_bot(world):
-    pr = world.backport()
+def test_without_an_assignee_the_asker_is_reminded_and_never_the_bot(world, pr):
     world.author.edit_pr(pr, assignees=[])
     at(world, "2024-01-12T09:00")
     assert world.notices(pr)[0].startswith("@author ")
 
 
 @pytest.mark.parametrize(("day", "reminders"), [(17, 1), (31, 2)])
-def test_only_a_long_slip_earns_another_reminder(world, day, reminders):
-    pr = world.backport()
+def test_only_a_long_slip_earns_another_reminder(world, pr, day, reminders):
     at(world, "2024-01-12T09:00")
     world.configure(calendar=MOVED.replace("-17T", f"-{day}T"))
     at(world, f"2024-01-{day}T09:00")

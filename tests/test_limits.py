@@ -109,12 +109,12 @@ def test_a_repositorys_own_files(world):
 
 
 def test_templates_that_are_each_quick_enough_cannot_add_up(monkeypatch):
-    monkeypatch.setattr(own, "MAX_TOGETHER", 2)
+    monkeypatch.setattr(own, "MAX_TOGETHER", 1)
     slow = "{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}own"
     with own.OwnWording(None, {"damaged.md": slow}) as wording:
         texts = [wording.render("damaged.md", editor="dev") for _ in range(1000)]
     assert (texts[0], texts[-1] == "own") == ("own", False)
-    assert "2 for a pass" in wording.failure
+    assert "1 for a pass" in wording.failure
 
 
 def test_patterns_that_are_each_quick_enough_cannot_add_up(monkeypatch):
@@ -129,13 +129,11 @@ def test_patterns_that_are_each_quick_enough_cannot_add_up(monkeypatch):
 def test_a_change_to_too_many_files(world):
     author, start = world.author, world.tip(STAGING_8)
     author.commit("wide", {f"one/{n}": "x\n" for n in range(251)}, "Add", start=STAGING_8)
-    author.git("read-tree", "--empty")
-    for n in range(15):
-        author.git("read-tree", f"--prefix={n}/", "origin/wide:one")
-    middle = author.git("write-tree")
-    for n in range(15, 28):
-        author.git("read-tree", f"--prefix={n}/", middle)
-    commit = author.git("commit-tree", author.git("write-tree"), "-p", start, "-m", "Add")
+    tree = author.git("rev-parse", "origin/wide:one")
+    for copies in (15, 14):  # 52,710 files
+        listing = "".join(f"40000 tree {tree}\t{n}\n" for n in range(copies))
+        tree = world.box.git_of(world.repo).run("mktree", stdin=listing.encode()).decode().strip()
+    commit = author.git("commit-tree", tree, "-p", start, "-m", "Add")
     author.git("push", "--force", "origin", f"{commit}:refs/heads/wide")
     pr = author.open_pr("wide", STAGING_8, "Wide")
     world.author.comment(world.fix(), "/backport 8.0")

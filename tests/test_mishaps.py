@@ -5,6 +5,7 @@ import re
 import pytest
 
 from bot.loop.observe import attempts
+from tests.openings import opening
 from tests.world import REPO, STAGING_8, STAGING_9, as_app, cli, text
 
 FIXED = {"src/pdb.cs": text("pdb", {5: "fixed"})}
@@ -57,16 +58,15 @@ def test_a_locked_conversation_does_not_stop_the_backport(fresh):
     assert "locked" not in fresh.summary(pull["number"])
 
 
-def test_a_renamed_repository_keeps_its_backports(world):
-    first = world.backport()
-    second = world.fix()
-    world.author.comment(second, "/backport 8.0")
+def test_a_renamed_repository_keeps_its_backports(world, pr):
+    fix = world.fix()
+    world.author.comment(fix, "/backport 8.0")
     assert world.admin.request("PATCH", "", {"name": "engine"}).ok
     assert "acme/runtime: it has moved to acme/engine" in cli(world, "run", "--dry-run").stdout
     world.run()
     assert all("/acme/engine/" in row["url"] for row in world.status())
     assert {row["repo"] for row in world.status()} == {"acme/engine"}
-    assert [world.row(n, repo="acme/engine")["state"] for n in (first, second)] == ["open", "open"]
+    assert [world.row(n, repo="acme/engine")["state"] for n in (pr, fix)] == ["open", "open"]
 
 
 def test_an_archived_repository_is_only_observed(world):
@@ -83,8 +83,8 @@ def test_a_marker_from_a_newer_release_is_left_alone(world):
     assert world.said(fix) == ["Backports\n\n<!-- servicing-bot:2 summary {} -->"]
 
 
-def test_a_repository_out_of_reach_keeps_its_rows_and_loses_no_command(world):
-    pr, fix = world.backport(), world.fix()
+def test_a_repository_out_of_reach_keeps_its_rows_and_loses_no_command(world, pr):
+    fix = world.fix()
     world.author.comment(fix, "/backport 8.0")
     world.box.set_access(REPO, "bot", False)
     assert "may not read it" in world.run(failing=True)[0].message
@@ -94,8 +94,7 @@ def test_a_repository_out_of_reach_keeps_its_rows_and_loses_no_command(world):
     assert world.row(fix)["state"] == "open"
 
 
-def test_a_deleted_accounts_command_is_refused_for_that_reason(world):
-    pr = world.backport()
+def test_a_deleted_accounts_command_is_refused_for_that_reason(world, pr):
     world.dev.comment(pr, "/backport 9.0")
     world.box.remove_user("dev")
     world.run()
@@ -156,18 +155,16 @@ def test_a_fork_cannot_pass_for_a_lines_own_branch(world):
     assert (world.gate(pr), world.row(pr)["state"]) == ("pending", "open")
 
 
-def test_deleting_a_backports_branch_drops_it_until_somebody_asks_again(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_deleting_a_backports_branch_drops_it_until_somebody_asks_again(world, ported):
+    fix, pr = ported
     world.dev.delete_branch(world.pull(pr)["head"]["ref"])
     world.run()
     assert "Its branch has been deleted" in world.summary(fix)
     assert world.backport(fix) > pr
 
 
-def test_a_deleted_staging_branch_is_reported_before_its_line_is_given_up(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_a_deleted_staging_branch_is_reported_before_its_line_is_given_up(world, ported):
+    fix, pr = ported
     world.admin.delete_branch(STAGING_8)
     (failure,) = world.run(failing=True)
     assert (failure.branch, "restore it" in failure.message) == (STAGING_8, True)
@@ -177,6 +174,15 @@ def test_a_deleted_staging_branch_is_reported_before_its_line_is_given_up(world)
     world.run()
     assert world.status() == []
     assert "`release/8.0`, which I no longer follow" in world.summary(fix)
+
+
+@opening
+def asked(world):
+    """An open fix, with a request that the bot has recorded."""
+    fix = world.propose()
+    world.author.comment(fix, "/backport 8.0")
+    world.run()
+    return fix
 
 
 @pytest.mark.parametrize(
@@ -191,26 +197,20 @@ def test_a_deleted_staging_branch_is_reported_before_its_line_is_given_up(world)
         (r'"by"', '"together":["#x"],"by"'),
     ],
 )
-def test_a_forged_ledger_is_rebuilt_from_the_commands(world, pattern, forged):
-    fix = world.propose()
-    world.author.comment(fix, "/backport 8.0")
+def test_a_forged_ledger_is_rebuilt_from_the_commands(world, asked, pattern, forged):
+    honest = world.summary(asked)
+    tamper(world, asked, lambda body: re.sub(pattern, forged, body), world.dev)
     world.run()
-    honest = world.summary(fix)
-    tamper(world, fix, lambda body: re.sub(pattern, forged, body), world.dev)
-    world.run()
-    assert world.summary(fix) == honest
-    (notice,) = world.notices(fix)
+    assert world.summary(asked) == honest
+    (notice,) = world.notices(asked)
     assert "The edit by `dev` damaged" in notice
     world.assert_quiet()
 
 
-def test_writing_below_a_marker_damages_nothing(world):
-    fix = world.propose()
-    world.author.comment(fix, "/backport 8.0")
+def test_writing_below_a_marker_damages_nothing(world, asked):
+    tamper(world, asked, lambda body: f"{body}\r\n\r\nEdit: and 9.0 later?", world.dev)
     world.run()
-    tamper(world, fix, lambda body: f"{body}\r\n\r\nEdit: and 9.0 later?", world.dev)
-    world.run()
-    assert len(world.said(fix)) == 1
+    assert len(world.said(asked)) == 1
 
 
 def test_a_bug_that_one_fix_meets_spares_the_others(world, monkeypatch):

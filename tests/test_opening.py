@@ -196,9 +196,8 @@ def test_a_fix_that_is_already_there_counts_as_done(world):
     assert "Already there: applying it changes nothing" in world.summary(fix)
 
 
-def test_asking_again_after_the_merge_opens_nothing(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_asking_again_after_the_merge_opens_nothing(world, ported):
+    fix, pr = ported
     world.author.merge(pr)
     world.author.delete_branch(world.pull(pr)["head"]["ref"])
     assert world.backport(fix) == pr
@@ -218,9 +217,8 @@ def test_a_title_alone_does_not_swallow_a_request(world):
     assert world.row(fix)["state"] == "open"
 
 
-def test_a_reverted_backport_is_dropped_and_can_be_asked_for_again(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_a_reverted_backport_is_dropped_and_can_be_asked_for_again(world, ported):
+    fix, pr = ported
     merged = world.author.merge(pr)
     world.rm.git("switch", "-c", "undo", f"origin/{STAGING_8}")
     world.rm.git("revert", "--no-edit", merged)
@@ -230,18 +228,16 @@ def test_a_reverted_backport_is_dropped_and_can_be_asked_for_again(world):
     assert world.backport(fix) not in (None, pr)
 
 
-def test_asking_twice_makes_one_pr_and_no_push(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_asking_twice_makes_one_pr_and_no_push(world, ported):
+    fix, pr = ported
     head = world.pull(pr)["head"]["sha"]
     world.backport(fix)
     assert [(pull["number"], pull["head"]["sha"]) for pull in world.pulls()] == [(pr, head)]
     assert len(world.said(fix)) == 1
 
 
-def test_asking_again_refreshes_an_untouched_pr_and_keeps_its_approval(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_asking_again_refreshes_an_untouched_pr_and_keeps_its_approval(world, ported):
+    fix, pr = ported
     world.rm.label(pr, "Servicing-approved")
     tip = world.dev.commit(STAGING_8, {"other.txt": "x\n"}, "Move the branch")
     world.run()
@@ -252,9 +248,8 @@ def test_asking_again_refreshes_an_untouched_pr_and_keeps_its_approval(world):
     world.assert_quiet()
 
 
-def test_asking_again_never_overwrites_a_persons_commit(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_asking_again_never_overwrites_a_persons_commit(world, ported):
+    fix, pr = ported
     head = world.push(pr, {"notes.txt": "mine\n"})
     world.dev.commit(STAGING_8, {"other.txt": "x\n"}, "Move the branch")
     world.backport(fix)
@@ -262,9 +257,8 @@ def test_asking_again_never_overwrites_a_persons_commit(world):
     assert "other people's commits" in world.summary(fix)
 
 
-def test_a_closed_pr_stays_closed_until_somebody_asks_again(world):
-    fix = world.fix()
-    first = world.backport(fix)
+def test_a_closed_pr_stays_closed_until_somebody_asks_again(world, ported):
+    fix, first = ported
     world.author.close(first)
     world.run()
     world.lose_database()
@@ -283,9 +277,8 @@ def test_somebodys_branch_of_the_same_name_is_left_alone(world):
     assert world.tip(name) == theirs
 
 
-def test_every_push_is_compared_with_the_original(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_every_push_is_compared_with_the_original(world, ported):
+    fix, pr = ported
     world.push(pr, {"extra.txt": "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> fix\n"})
     world.run()
     assert f"It differs from #{fix} in `extra.txt`" in world.summary(pr)
@@ -360,9 +353,9 @@ def test_a_request_resumes_when_somebody_abandons_their_attempt(world):
     assert world.row(fix)["state"] == "conflict"
 
 
-def test_a_backport_reverted_after_its_release_can_be_asked_for_again(world):
-    fix = world.fix()
-    merged = world.author.merge(world.backport(fix))
+def test_a_backport_reverted_after_its_release_can_be_asked_for_again(world, ported):
+    fix, pr = ported
+    merged = world.author.merge(pr)
     world.rm.tag("v8.0.2", STAGING_8)
     world.rm.git("switch", STAGING_8)
     world.rm.git("revert", "--no-edit", merged)

@@ -4,7 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bot.base import patterns
 from bot.github.allowance import Allowance
+from bot.wording import own
+from tests.openings import opening
 from tests.world import STAGING_8
 
 FILE, TITLE = ".github/servicing.toml", ".github/servicing/pr_title.txt"
@@ -19,8 +22,7 @@ def closes(world, pr):
     return world.row(pr)["code_complete"][:10]
 
 
-def test_a_commit_moves_a_deadline_unless_the_installation_forbids_it(world):
-    pr = world.backport()
+def test_a_commit_moves_a_deadline_unless_the_installation_forbids_it(world, pr):
     keep(world, FILE, MOVED)
     world.run()
     assert closes(world, pr) == "2024-01-17"
@@ -28,6 +30,13 @@ def test_a_commit_moves_a_deadline_unless_the_installation_forbids_it(world):
     world.configure("own_settings = false")
     world.run()
     assert closes(world, pr) == "2024-01-15"
+
+
+@opening
+def moved(world):
+    """A backport whose deadline the repository's own file has moved."""
+    keep(world, FILE, MOVED)
+    return world.backport()
 
 
 @pytest.mark.parametrize(
@@ -44,15 +53,13 @@ def test_a_commit_moves_a_deadline_unless_the_installation_forbids_it(world):
     ids=lambda value: value[:25],
 )
 def test_a_broken_version_leaves_the_last_good_one_even_without_the_database(
-    world, path, text, says
+    world, moved, path, text, says
 ):
-    keep(world, FILE, MOVED)
-    pr = world.backport()
     keep(world, path, text)
     for _ in range(2):
         world.run(failing=True)
         assert says in world.board().repos[0].failures[0].message
-        assert closes(world, pr) == "2024-01-17"
+        assert closes(world, moved) == "2024-01-17"
         world.lose_database()
 
 
@@ -72,7 +79,10 @@ def test_its_own_template_is_used(world):
         ("{{ fix.nope }}", "nope"),
     ],
 )
-def test_a_template_that_runs_away_is_stopped_and_the_backport_still_opens(world, template, says):
+def test_a_template_that_runs_away_is_stopped_and_the_backport_still_opens(
+    world, monkeypatch, template, says
+):
+    monkeypatch.setattr(own, "MAX_SECONDS", 0.5)
     keep(world, TITLE, template)
     world.author.comment(world.fix(title="Fix"), "/backport 8.0")
     (failure,) = world.run(failing=True)
@@ -81,7 +91,8 @@ def test_a_template_that_runs_away_is_stopped_and_the_backport_still_opens(world
     assert world.pulls()[0]["title"] == f"[{STAGING_8}] Fix"
 
 
-def test_a_pattern_that_runs_away_is_stopped_and_spares_other_fixes(world):
+def test_a_pattern_that_runs_away_is_stopped_and_spares_other_fixes(world, monkeypatch):
+    monkeypatch.setattr(patterns, "MAX_SECONDS", 0.1)
     keep(world, FILE, "watch = [{name = 'slow', patterns = '(a|aa)+$'}]")
     slow, other = world.fix({"a.txt": "a" * 200 + "b\n"}), world.fix()
     world.author.comment(other, "/backport 8.0")

@@ -6,7 +6,7 @@ import pytest
 
 from bot.github.client import Client
 from bot.loop.runner import Runner
-from tests.world import STAGING_8, STAGING_9, as_app, cli
+from tests.world import STAGING_8, STAGING_9, as_app, cli, cli_process
 
 
 def test_a_dry_run_writes_nothing_and_forgets_nothing(world):
@@ -74,8 +74,8 @@ def test_a_rebuild_finds_requests_of_any_age(world):
     assert [world.row(fix)["state"] for fix in (waiting, unseen)] == ["open", "open"]
 
 
-def test_a_rebuild_gives_the_same_view_and_repeats_nothing(world):
-    merged, approved = world.backport(), world.backport(to=STAGING_9)
+def test_a_rebuild_gives_the_same_view_and_repeats_nothing(world, pr):
+    merged, approved = pr, world.backport(to=STAGING_9)
     world.make_ready(approved)
     world.author.merge(merged)
     world.clock.set("2024-01-12T12:00-08:00")
@@ -142,7 +142,7 @@ def test_one_repositorys_failure_spares_the_others_and_sets_the_exit_status(worl
 
 
 def test_a_wrong_token_is_explained_without_being_shown(world):
-    done = cli(world, "run", "--once", token="ghp_secret")
+    done = cli_process(world, "run", "--once", token="ghp_secret")
     assert done.returncode == 1
     assert "Check GITHUB_TOKEN" in done.stderr
     assert "ghp_secret" not in done.stdout + done.stderr
@@ -175,7 +175,7 @@ def test_overlapping_runs_act_once(world):
     fix = world.fix()
     world.author.comment(fix, "/backport 8.0")
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda _: cli(world, "run", "--once"), range(2)))
+        runs = list(pool.map(lambda _: cli_process(world, "run", "--once"), range(2)))
     assert [run.returncode for run in runs] == [0, 0]
     assert (len(world.pulls()), len(world.said(fix))) == (1, 1)
 

@@ -113,9 +113,9 @@ def test_a_culprit_counts_where_it_was_backported(world):
     assert f"Not affected, because they never had #{culprit}: 8.0." in world.summary(fix)
 
 
-def test_a_gap_is_listed_apart_until_somebody_decides(world):
-    fix = world.fix()
-    world.author.merge(world.backport(fix))
+def test_a_gap_is_listed_apart_until_somebody_decides(world, ported):
+    fix, pr = ported
+    world.author.merge(pr)
     world.run()
     (gap,) = world.board().repos[0].gaps
     assert (gap.fix, gap.version, gap.kind) == (fix, "9.0", "older-line")

@@ -4,15 +4,18 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import count
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
 
+import pytest
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from bot.cli import main
 from bot.config.load import load
 from bot.loop.runner import Runner
 from bot.report.board import load_board
@@ -65,13 +68,13 @@ def make_seed(path):
 
 
 @contextmanager
-def open_world(seed, directory, enterprise=False):
+def open_world(seed, directory, enterprise=False, port=0):
     clock = Clock()
     box = Sandbox(directory / "github", clock)
     for login, role in ROLES.items():
         box.add_user(login, role)
     box.add_repo(REPO, seed)
-    with box.serve(enterprise=enterprise) as url:
+    with box.serve(port, enterprise) as url:
         yield World(box, url, directory, clock)
 
 
@@ -91,6 +94,20 @@ def as_app(world, **permissions):
 
 
 def cli(world, *args, token="bot"):
+    """The command line in this process, which spares a second of imports. Logs are left out."""
+    command, out, err = ["bot", *args, "--config", str(world.config_file)], StringIO(), StringIO()
+    with (
+        patch.object(sys, "argv", command),
+        patch.dict(os.environ, GITHUB_TOKEN=token),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as end,
+    ):
+        main()
+    return subprocess.CompletedProcess(command, end.value.code, out.getvalue(), err.getvalue())
+
+
+def cli_process(world, *args, token="bot"):
     command = [sys.executable, "-m", "bot", *args, "--config", world.config_file]
     env = os.environ | {"GITHUB_TOKEN": token}
     return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
@@ -118,7 +135,7 @@ class World:
         self.environ = {"GITHUB_TOKEN": "bot"}
         self.me = "bot"
         self.config_file = directory / "servicing.toml"
-        self._names = count(1)
+        self.topics = 0
         self._loaded = None, None
         self._operator = Person(url.removesuffix("/api/v3"), "admin", repo, directory)
         for login in ROLES:
@@ -243,7 +260,8 @@ class World:
     # What people do
 
     def propose(self, base="main", files=None, title=None, body="", by=None, draft=False):
-        person, name = by or self.author, f"topic-{next(self._names)}"
+        self.topics += 1
+        person, name = by or self.author, f"topic-{self.topics}"
         title = title or f"Change {name}"
         person.commit(name, files or {f"src/{name}.cs": text(name)}, title, start=base)
         return person.open_pr(name, base, title, body, draft)

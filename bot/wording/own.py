@@ -28,7 +28,7 @@ class OwnWording(Wording):
     def __init__(self, overrides: Path | None, own: dict[str, str]) -> None:
         super().__init__(overrides)
         self.failure: str | None = None
-        self._arguments = overrides, tuple(own.items())
+        self._arguments = MAX_SECONDS, overrides, tuple(own.items())
         self._child = ProcessPoolExecutor(
             1, multiprocessing.get_context("spawn"), _confine, (MAX_TOGETHER,)
         )
@@ -63,8 +63,10 @@ def _wording(overrides: Path | None, own: Sources) -> Wording:
     return Wording(overrides, dict(own))
 
 
-def _render(overrides: Path | None, own: Sources, template: str, values: dict[str, object]) -> str:
-    signal.setitimer(signal.ITIMER_PROF, MAX_SECONDS)  # its signal ends the process
+def _render(
+    seconds: float, overrides: Path | None, own: Sources, template: str, values: dict[str, object]
+) -> str:
+    signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process
     try:
         return _wording(overrides, own).render(template, **values)[: 4 * MAX_BODY]
     finally:

@@ -9,6 +9,7 @@ from bot.config.schema import Config
 from bot.serve.queue import schema
 from bot.serve.queue.jobs import Jobs
 from bot.store.store import Store
+from tests.world import cli
 
 NOWHERE = 'database = "postgresql://bot@/bot?host={dir}"'
 
@@ -36,7 +37,7 @@ def command(world, name, *arguments, without=()):
 )
 def test_a_setup_that_cannot_work_is_explained(fresh, top, arguments, without, message):
     fresh.configure(top=top.format(dir=fresh.dir))
-    result = command(fresh, *arguments, without=without)
+    result = command(fresh, *arguments, without=without) if without else cli(fresh, *arguments)
     assert (result.returncode, message in result.stderr) == (2, True), result.stderr
 
 
