@@ -149,10 +149,10 @@ def test_where_finds_a_fix_by_pr_commit_or_case(world):
     (found,) = json.loads(answers.pop())["fixes"]
     assert not answers
     assert [list(branch.values()) for branch in found["branches"]] == [
-        ["main", "merged", fix, None, None, None],
-        [STAGING_8, "shipped", eight, "v8.0.2", "2024-02", None],
-        [STAGING_9, "open", nine, None, ANY, None],  # the command goes by the real date
-        ["release/10.0-staging", "merged", None, None, None, "ancestry"],
+        ["main", "merged", fix, None, None, None, None],
+        [STAGING_8, "shipped", eight, "v8.0.2", "2024-02", None, None],
+        [STAGING_9, "open", nine, None, ANY, None, None],  # the command goes by the real date
+        ["release/10.0-staging", "merged", None, None, None, "ancestry", None],
     ]
     assert "shipped in v8.0.2" in where(world, f"#{fix}")
     assert len(world.writes()) == writes

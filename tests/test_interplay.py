@@ -347,7 +347,8 @@ def test_a_pr_that_restores_only_the_carried_fix_is_linked_to_it(world):
     world.run()
     revert(world, helper)
     world.run()
-    say(world, two, "/backport 8.0 anyway")
+    assert [world.row(fix)["state"] for fix in (one, two)] == ["dropped", "merged"]
+    say(world, one, "/backport 8.0")
     (again,) = opened(world)
     assert changed(world, again) == ["helper.txt"]
     assert one in world.row(again)["sources"], world.summary(one)

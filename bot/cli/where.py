@@ -46,6 +46,7 @@ def _as_json(repo: Any, fix: Any, holdings: Any) -> dict[str, Any]:
             "tag": holding.tag,
             "release": holding.release.id if holding.release else None,
             "evidence": holding.evidence.kind if holding.evidence else None,
+            "reverted": holding.reverted_by,
         }
         for holding in holdings
     ]

@@ -32,6 +32,10 @@ class Release:
     def local_code_complete(self) -> datetime:
         return self.code_complete.astimezone(ZoneInfo(self.timezone))
 
+    @property
+    def is_extra(self) -> bool:
+        return self.id != self.month
+
     def day_of(self, instant: datetime) -> date:
         return instant.astimezone(ZoneInfo(self.timezone)).date()
 

@@ -1,6 +1,6 @@
 """Applies a fix to a branch, or says why not. Moves no ref."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from bot.git.cautions import about_history, about_result
@@ -26,6 +26,7 @@ def attempt(
     title: str | None = None,
     adapt: bool = True,
     insist: bool = False,
+    lacking: Collection[str] = (),
     committer: Identity = DEFAULT_COMMITTER,
     when: datetime | None = None,
     index: BranchIndex | None = None,
@@ -33,11 +34,14 @@ def attempt(
     """Picks `commits` in order, skipping those that `onto` surely has.
 
     `pr` and `title` help to recognise the fix there; `insist` overrules what they suggest.
+    `lacking` are commits that are known to be gone from `onto`, whatever its messages say.
     To try many fixes on one branch, pass an `index` of `onto` that was built for all of them.
     """
     fixes, whole = each_of(repo, commits, pr, title), whole_of(repo, commits, pr, title)
     index = index or BranchIndex(repo, onto, commits)
     evidence, present = presence(repo, index, fixes, whole)
+    if lacking:
+        evidence, present = None, [fix for fix in present if fix.commits[0] not in lacking]
     if evidence and evidence.conclusive:
         return Trial("present", evidence=evidence)
     if evidence and not insist:

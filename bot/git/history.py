@@ -1,7 +1,7 @@
 """An index of what a branch's commit messages claim."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from bot.git.messages import plain_title
 from bot.git.process import GitError
@@ -52,6 +52,15 @@ class BranchIndex:
 
     def revert_of(self, commit: str, prs: Iterable[int] = ()) -> str | None:
         """The later commit that reverts this one, or its PR, and was not reverted in turn."""
+        last = next(iter(self.reverts_of([commit], tuple(prs))), None)
+        return last if last and not self.revert_of(last) else None
+
+    def reverts_of(self, commits: Iterable[str], prs: Collection[int] = ()) -> list[str]:
+        """Every later commit that says that it reverts one of these, or one of these PRs."""
+        found = {revert for commit in commits for revert in self._reverting(commit, prs)}
+        return sorted(found, key=self._age.__getitem__)
+
+    def _reverting(self, commit: str, prs: Collection[int]) -> set[str]:
         clues = self._repo.clues(commit)
         names = (commit, *clues.picked_from)  # a revert may itself be a backport
         by_id = [
@@ -66,9 +75,7 @@ class BranchIndex:
         by_pr = [r for pr in {clues.pr, *prs} if pr for r in self._find("reverts pr", pr)]
         by_title = [r for r in self._find("reverts title", clues.title) if self._undoes(r, commit)]
         age = self._age.get(commit, len(self._age))
-        later = {revert for revert in (*by_id, *by_pr, *by_title) if self._age[revert] < age}
-        last = min(later, key=self._age.__getitem__, default=None)
-        return last if last and not self.revert_of(last) else None
+        return {revert for revert in (*by_id, *by_pr, *by_title) if self._age[revert] < age}
 
     def _undoes(self, revert: str, commit: str) -> bool:
         """Titles repeat, so a revert known only by title must name no other commit or PR."""

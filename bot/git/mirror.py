@@ -23,7 +23,7 @@ _DAMAGE = re.compile(
 
 @dataclass(frozen=True)
 class Refs:
-    """Short names and their commits."""
+    """Short names, and what they point to: a commit, or an annotated tag's own object."""
 
     branches: dict[str, str]
     tags: dict[str, str]
@@ -53,12 +53,12 @@ class Mirror(Repository):
 
     def remote_refs(self) -> Refs:
         refs = Refs({}, {})
-        for line in self.run("ls-remote", "--heads", "--tags", "origin").splitlines():
+        for line in self.run("ls-remote", "--refs", "--heads", "--tags", "origin").splitlines():
             commit, _, ref = line.partition("\t")
             if ref.startswith("refs/heads/"):
                 refs.branches[ref.removeprefix("refs/heads/")] = commit
-            elif ref.startswith("refs/tags/"):  # the peeled entry follows, and replaces, its tag
-                refs.tags[ref.removeprefix("refs/tags/").removesuffix("^{}")] = commit
+            elif ref.startswith("refs/tags/"):
+                refs.tags[ref.removeprefix("refs/tags/")] = commit
         return refs
 
     def fetch(self, commits: Iterable[str]) -> None:

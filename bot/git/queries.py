@@ -1,10 +1,12 @@
 """Small questions about branches and tags."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from bot.git.merge import replay
 from bot.git.repository import Repository, full_sha
+from bot.model.landing import Tag
 
 
 def merges_cleanly(repo: Repository, base: str, head: str, tip: str) -> bool:
@@ -18,22 +20,35 @@ def messages(repo: Repository, head: str, excluding: str, limit: int) -> list[st
 
 
 def committed_at(repo: Repository, commit: str) -> datetime:
-    return datetime.fromtimestamp(int(repo.workshop.commit(commit).committer.split()[-2]), UTC)
+    return _date_in(repo.workshop.commit(commit).committer)
 
 
-def dated(repo: Repository, commits: Iterable[str], not_behind: str) -> dict[str, datetime]:
-    """When each was committed, oldest first, leaving out those that `not_behind` descends from."""
-    wanted = set(map(full_sha, commits))
-    listing = "\n".join([*wanted, f"^{full_sha(not_behind)}^@"]).encode()
-    lines = repo.run("rev-list", "--timestamp", "--stdin", stdin=listing).splitlines()
-    found = ((commit, int(stamp)) for stamp, commit in map(str.split, reversed(lines)))
-    ordered = sorted((pair for pair in found if pair[0] in wanted), key=lambda pair: pair[1])
-    return {commit: datetime.fromtimestamp(stamp, UTC) for commit, stamp in ordered}
+def descendants(repo: Repository, commit: str, tips: Iterable[str]) -> set[str]:
+    """The commit, and all that lie between it and any of the tips."""
+    listing = "\n".join([*map(full_sha, tips), f"^{full_sha(commit)}"]).encode()
+    found = repo.workshop.git("rev-list", "--ancestry-path", "--stdin", stdin=listing)
+    return {commit, *found.stdout.decode().split()}
+
+
+def read_tags(repo: Repository, objects: tuple[tuple[str, str], ...]) -> tuple[Tag, ...]:
+    """From each tag's name and the object that it points to, in the order given."""
+    tags: list[Tag] = []
+    for name, oid in objects:
+        commit = repo.resolve(oid)
+        header = repo.workshop.read(oid, "tag").partition(b"\n\n")[0] if oid != commit else b""
+        tagger = re.search(rb"^tagger .*", header, re.M)
+        at = _date_in(tagger[0]) if tagger else committed_at(repo, commit)
+        tags.append(Tag(name, commit, at, bool(tagger), tuple(tag.at for tag in tags[-5:])))
+    return tuple(tags)
+
+
+def _date_in(signature: bytes) -> datetime:
+    return datetime.fromtimestamp(int(signature.split()[-2]), UTC)
 
 
 def merged_in_at(repo: Repository, commit: str, tip: str) -> datetime | None:
     """The date of the merge that brought a commit to a branch, if one did."""
-    later = set(repo.rev_list("--ancestry-path", full_sha(tip), f"^{full_sha(commit)}"))
+    later = descendants(repo, commit, [tip])
     own = repo.rev_list("--first-parent", "--timestamp", tip, f"^{commit}")
     dated = [(stamp, sha) for stamp, sha in zip(own[::2], own[1::2], strict=True) if sha in later]
     if not dated or repo.workshop.commit(dated[-1][1]).parents[0] == commit:

@@ -6,19 +6,10 @@ from bot.base.containment import Failure
 from bot.config.releases import Release
 from bot.config.schema import Line
 from bot.model.case import Case
+from bot.model.change import Cut
 from bot.model.pull import Pull
 from bot.rules.reading import Reading
 from bot.rules.scene import Scene
-
-
-@dataclass(frozen=True)
-class Cut:
-    """What a release takes from a staging branch."""
-
-    head: str
-    brings: frozenset[str]  # the commits of staging that the shipping branch lacks
-    stranded: tuple[int, ...]  # exceptions that the bot cannot add
-    only_bot: bool  # nobody else has pushed to the promotion branch
 
 
 @dataclass

@@ -9,7 +9,7 @@ from bot.git.mirror import PushRefused
 from bot.github.transport import GitHubError
 from bot.loop.apply import perform
 from bot.loop.observe.gaps import open_gaps
-from bot.loop.observe.observer import Observer
+from bot.loop.observer import Observer
 from bot.loop.plan.repository import plan
 from bot.loop.plan.result import Plan
 from bot.model.actions import Task, TaskKey
@@ -48,7 +48,7 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
             return
         _remember(observer, planned, outcome.failures, settled=not due)
         outcome.refreshed = True
-        outcome.companions = {c.repo.casefold() for b in planned.backports for c in b.companions}
+        outcome.companions = {c.repo.casefold() for row in planned.rows for c in row.companions}
         if not due:
             _audit(observer, outcome)
             return
@@ -99,7 +99,10 @@ def _remember(observer: Observer, planned: Plan, failures: list[Failure], settle
     for number, verdict in planned.verdicts.items():
         sources.tracked[number].record = verdict.record
     sources.state.promotions |= planned.promotions
-    tags = {*sources.state.shipped_in, *(backport.tag for backport in planned.backports)}
+    tags = {
+        *sources.state.shipped_in,
+        *(r.tag for b in planned.backports for r in (b.row, *b.others)),
+    }
     sources.state.shipped_in = {tag: scene.tags[tag] for tag in scene.tags.keys() & tags}
     complete = settled and not failures
     sources.state.basis, sources.state.pulse = (

@@ -18,17 +18,18 @@ from bot.git.repository import Identity
 from bot.github.account import Account
 from bot.github.client import Client, read_repo
 from bot.github.neighbours import Neighbours
-from bot.loop.observe.observer import Observer
 from bot.loop.observe.own_settings import read_own
 from bot.loop.observe.sources import Sources
+from bot.loop.observer import Observer
 from bot.loop.reconcile import Outcome, reconcile
 from bot.loop.where import locate
 from bot.model import markers
-from bot.model.backport import Holding
+from bot.model.backport import Row
 from bot.model.pull import Pull, same_name
 from bot.rules.chatter import Sieve
 from bot.rules.lines import is_supported, lines_of, remembered
 from bot.rules.scene import Scene
+from bot.store.cache import Cache
 from bot.store.memory import OwnSettings, RepoState
 from bot.store.store import Store
 from bot.wording.own import OwnWording
@@ -74,7 +75,7 @@ class Runner:
                 outcomes[index].tasks[:0] = first.tasks
         return outcomes
 
-    def where(self, repo: Repo, query: str) -> list[tuple[Pull, list[Holding]]]:
+    def where(self, repo: Repo, query: str) -> list[tuple[Pull, list[Row]]]:
         with (
             exclusive(self.config.data_dir, repo.name),
             self._visit(repo, self._state(repo)) as (sources, scene),
@@ -147,6 +148,9 @@ class Runner:
                 if not dry_run:  # what was read so far need not be read again
                     self.store.save(state, sources.tracked)
                 raise
+            finally:
+                if not dry_run:
+                    self.store.save_cache(sources.cache)
         problems += map(Failure, filter(None, [state.own.problem, own.failure if own else None]))
         outcome.failures += problems + [
             Failure(MISSING_BRANCH, branch=line.target)
@@ -179,7 +183,11 @@ class Runner:
                 personal_account=self.config.github.personal_account,
             )
             sieve = Sieve(scene.aliases, info.default_branch)
-            yield Sources(github, neighbours, mirror, self.store, state, committer, sieve), scene
+            cache = Cache(self.store.engine, info.id, scene.now.date())
+            yield (
+                Sources(github, neighbours, mirror, self.store, state, committer, sieve, cache),
+                scene,
+            )
 
     def _since(self, github: Client, repo: Repo, state: RepoState) -> datetime:
         """When the first import was. Until the bot may write, that is always now."""

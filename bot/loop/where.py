@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from bot.loop.cases import gather
 from bot.loop.facts import Facts
 from bot.loop.observe import links
-from bot.loop.observe.cases import observe_case
 from bot.loop.observe.sources import Sources
 from bot.loop.plan.repository import plan
-from bot.loop.plan.whereabouts import holding_of
 from bot.model import grammar
-from bot.model.backport import Holding
+from bot.model.backport import Row
 from bot.model.pull import Pull
 from bot.rules import mentions, notes
 from bot.rules.scene import Scene
@@ -19,22 +18,19 @@ from bot.wording.templates import Wording
 
 def locate(
     sources: Sources, scene: Scene, wording: Wording, query: str
-) -> Iterator[tuple[Pull, list[Holding]]]:
+) -> Iterator[tuple[Pull, list[Row]]]:
     """Reads GitHub and git as they are now. Writes nothing, not even to the store."""
     numbers = _numbers(sources, scene, " ".join(query.split()))
     sources.reread(numbers | sources.store.linked(scene.repo.id, numbers))
-    pulls = sources.pulls(numbers)
-    fixes = {pull.number for pull in pulls if scene.is_fix(pull)}
-    for pull in pulls:
-        sources.tracked[pull.number].sources = links.fixes_of(sources, scene, pull)
-        fixes.update(sources.tracked[pull.number].sources)
-    for group in links.groups(sources, {pull.number for pull in pulls}):
-        facts = Facts(scene, [observe_case(sources, scene, group, locate=True)])
-        planned = plan(facts, wording, {})
-        for number in sorted(fixes & planned.whereabouts.keys()):
+    numbers = {pull.number for pull in sources.pulls(numbers)}
+    for number in numbers:
+        tracked = sources.tracked[number]
+        tracked.sources = links.fixes_of(sources, scene, tracked.pull)
+    wanted = numbers.union(*(sources.tracked[number].sources for number in numbers))
+    for group in links.groups(sources, links.reach(sources, numbers)):
+        planned = plan(Facts(scene, [gather(sources, scene, group, locate=True)]), wording, {})
+        for number in sorted(wanted & planned.whereabouts.keys()):
             yield sources.tracked[number].pull, planned.whereabouts[number]
-        for own in (b for b in planned.backports if b.pr in numbers and not b.sources):
-            yield sources.tracked[own.number].pull, [holding_of(own)]  # a release-only fix
 
 
 def _numbers(sources: Sources, scene: Scene, query: str) -> set[int]:

@@ -44,7 +44,7 @@ class Seen:
 
 @dataclass(frozen=True)
 class Row:
-    """Where fixes stand on one line. A PR that carries several fixes is one of these."""
+    """A backport as lists and templates show it. Fixes in one PR share a row if they fare alike."""
 
     sources: tuple[int, ...]
     version: str
@@ -64,6 +64,8 @@ class Row:
     approved_by: str | None = None
     merged_at: datetime | None = None
     tag: str | None = None
+    reverted_by: str | None = None  # the commit
+    evidence: Evidence | None = None  # of a landing that has no PR
 
     # For the approval meeting, while its PR is open.
     answers: dict[str, str] = field(default_factory=dict)  # by template section
@@ -86,17 +88,30 @@ class Row:
         """The PR on which people discuss it."""
         return self.pr or self.sources[0]
 
+    @property
+    def holds(self) -> bool:
+        """Whether the line has the fix now."""
+        return self.state in LANDED and not self.reverted_by
+
 
 @dataclass(frozen=True)
-class Holding:
-    """A branch that has a fix, or is going to."""
+class Backport:
+    """One fix on one line. A PR that begins on a line is its own fix."""
 
-    branch: str
-    state: State
-    pr: int | None = None
-    tag: str | None = None
-    release: Release | None = None
-    evidence: Evidence | None = None  # where no PR says so
+    fix: int
+    row: Row  # the one that says where it stands
+    others: tuple[Row, ...] = ()  # its other open or merged PRs, and what shipped before
+    listed: bool = True  # not if the line has the fix without anybody having backported it
+
+    @property
+    def line(self) -> str:
+        return self.row.line
+
+    @property
+    def own_rows(self) -> list[Row]:
+        """A row that several fixes share belongs to the first, so that lists show it once."""
+        rows = (self.row, *self.others)
+        return [row for row in rows if row.sources[:1] in ((), (self.fix,))]
 
 
 @dataclass(frozen=True)
@@ -143,5 +158,6 @@ class Moment:
             "withdrawn": 1,
             "merged": 2,
             "shipped": 3,
+            "reverted": 4,
         }
         return self.at, usual.get(self.kind, 0)

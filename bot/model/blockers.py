@@ -36,6 +36,7 @@ class Kind(StrEnum):
     FIX_UNMERGED = "fix-unmerged", OWNER, NO_WAIVER, "fix"
     CONFLICT = "conflict", OWNER, NO_WAIVER, "line attempt"
     EVIDENCE = "evidence", OWNER, NO_WAIVER, "line evidence"
+    UNDONE = "undone", OWNER, NO_WAIVER, "line commit"
     ERROR = "error", OPERATOR, NO_WAIVER, "line message"
     OBSERVING = "observing", OPERATOR, NO_WAIVER, "line"
 

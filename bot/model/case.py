@@ -7,6 +7,7 @@ from typing import Literal
 from bot.config.schema import Line
 from bot.model.backport import Link
 from bot.model.change import Diff, Difference, Evidence, Trial
+from bot.model.landing import Landing
 from bot.model.markers import Ledger
 from bot.model.pull import Pull, Push
 
@@ -48,19 +49,6 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Landing:
-    """What became of a change after it reached a line."""
-
-    tag: str | None = None
-    tagged_at: datetime | None = None
-    reverted_by: str | None = None  # before any tag held it
-    still_ships: bool = False  # reverted on staging, but not on the shipping branch
-    undone: bool = False  # reverted after it had shipped
-    staged: bool = False  # not on the shipping branch yet
-    promoted_at: datetime | None = None
-
-
-@dataclass(frozen=True)
 class Inspection:
     """What git says about an open PR to a line."""
 
@@ -80,7 +68,6 @@ class Attempt:
     commits: tuple[str, ...] = ()  # what was picked
     earlier: tuple[str, ...] = ()  # those of them that are not the fix's own
     also: tuple[int, ...] = ()  # other PRs that those commits carry
-    landing: Landing = field(default_factory=Landing)  # when it is there already
     unsure: str = ""  # why the bot will not choose the commits
     error: str = ""
     free_branch: str = ""
@@ -127,12 +114,12 @@ class Thread:
 @dataclass(kw_only=True)
 class Fix(Thread):
     attempts: dict[str, Attempt] = field(default_factory=dict)  # by line
-    presence: dict[str, Evidence | None] = field(default_factory=dict)  # on newer lines
+    presence: dict[str, Evidence | None] = field(default_factory=dict)  # hints, on newer lines
     nominations: dict[str, Nomination] = field(default_factory=dict)  # by line
     blame: Blame | None = None
     reverted_by: str | None = None  # on the default branch
-    released: Landing = field(default_factory=Landing)  # from the default branch
-    located: dict[str, tuple[Evidence, Landing] | None] = field(default_factory=dict)  # by line
+    released: tuple[Landing, ...] = ()  # on the default branch
+    followed: bool = False  # it has to do with some line, so the bot looks for it on all of them
 
 
 @dataclass(kw_only=True)
@@ -144,7 +131,7 @@ class Carrier(Thread):
     housekeeping: bool
     by_bot: bool
     inspection: Inspection | None = None  # while open
-    landing: Landing = field(default_factory=Landing)
+    landings: dict[int, Landing] = field(default_factory=dict)  # by fix, once it has merged
     comparison: tuple[Difference, ...] | None = None  # with the original
     companions: tuple[Companion, ...] = ()
     sighting: Sighting | None = None
@@ -164,8 +151,20 @@ class Carrier(Thread):
 
     @property
     def finished(self) -> bool:
-        """Closed or reverted: it will not put its fix on the line."""
-        return self.pull.state == "closed" or self.landing.reverted_by is not None
+        """Closed or wholly reverted: it will put no fix on the line."""
+        reverts = [landing.revert for landing in self.landings.values()]
+        return self.pull.state == "closed" or (bool(reverts) and all(reverts))
+
+    @property
+    def tag(self) -> str | None:
+        return next((landing.tag.name for landing in self.landings.values() if landing.tag), None)
+
+    def ended_at(self, fix: int) -> datetime | None:
+        """When it was closed, or this fix in it was reverted."""
+        if fix in self.landings:
+            revert = self.landings[fix].revert
+            return revert.at if revert else None
+        return self.pull.closed_at if self.pull.state == "closed" else None
 
 
 @dataclass
@@ -175,33 +174,22 @@ class Case:
     fixes: dict[int, Fix] = field(default_factory=dict)
     carriers: dict[int, Carrier] = field(default_factory=dict)
     strays: dict[int, Thread] = field(default_factory=dict)  # PRs to any other branch
-    disowned: set[tuple[int, int]] = field(default_factory=set)  # a fix, and a PR that claims it
+    # By fix and line. A carrier of no fix is its own.
+    landings: dict[tuple[int, str], tuple[Landing, ...]] = field(default_factory=dict)
 
     @property
     def threads(self) -> list[Thread]:
         return [*self.fixes.values(), *self.carriers.values(), *self.strays.values()]
 
     def carriers_of(self, fix: int, line: Line) -> list[Carrier]:
-        """The fix's PRs to a line. The one that says most about where it stands comes first."""
-        claiming = (
-            p
-            for n, p in self.carriers.items()
-            if fix in p.sources and (fix, n) not in self.disowned
-        )
-        carriers = (carrier for carrier in claiming if carrier.line.branch == line.branch)
+        """The fix's PRs to a line: those that are for it first, and then the newest."""
+        found = [
+            carrier
+            for number, carrier in self.carriers.items()
+            if fix in (carrier.sources or (number,)) and carrier.line.branch == line.branch
+        ]
         return sorted(
-            carriers,
-            key=lambda p: (
-                p.finished,
-                p.pull.state != "merged",
-                fix not in p.subjects,
-                -p.pull.number,
-            ),
-        )
-
-    def live_carrier(self, fix: int, line: Line) -> Carrier | None:
-        return next(
-            (carrier for carrier in self.carriers_of(fix, line) if not carrier.finished), None
+            found, key=lambda carrier: (fix not in carrier.subjects, -carrier.pull.number)
         )
 
     def own_carrier(self, fix: int, line: Line) -> Carrier | None:

@@ -90,3 +90,13 @@ class Difference:
     only_original: tuple[str, ...] = ()
     only_here: tuple[str, ...] = ()
     more: int = 0  # differing lines beyond those listed
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What a release takes from a staging branch."""
+
+    head: str
+    brings: frozenset[str]  # the commits of staging that the shipping branch lacks
+    stranded: tuple[int, ...]  # exceptions that the bot cannot add
+    only_bot: bool  # nobody else has pushed to the promotion branch

@@ -43,6 +43,7 @@ class Request:
     refresh: bool = False  # asked again while a PR was open
     replaces: tuple[int, ...] = ()  # PRs that had been closed or reverted by then
     told: bool = False  # the asker has been notified that it is stuck
+    met: bool = False  # the fix has stood on the line since, and no PR of this request shows that
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The read model: all that `status`, the digest and the page show, from the store alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -123,6 +123,7 @@ class Entry:
             "note": backport.note or None,
             "at_risk": self.at_risk,
             "release_blocker": backport.release_blocker,
+            "reverted": backport.reverted_by,
         }
 
 
@@ -131,6 +132,7 @@ class Board:
     now: datetime
     repos: tuple[RepoView, ...]
     entries: tuple[Entry, ...]
+    inherited: tuple[Entry, ...] = ()  # on lines that were cut with the fix; in no list or count
 
     @property
     def refreshed_at(self) -> datetime | None:
@@ -148,6 +150,21 @@ class Board:
     def where(self, wanted: Callable[[Entry], bool]) -> "Board":
         return replace(self, entries=tuple(filter(wanted, self.entries)))
 
+    def within(
+        self, repos: Iterable[RepoView], shown: Callable[[Row], Row] | None = None
+    ) -> "Board":
+        """Only these repositories and their lines, with each row as it may be `shown`."""
+        kept = {repo.name: repo for repo in repos}
+
+        def narrowed(entries: Iterable[Entry]) -> tuple[Entry, ...]:
+            return tuple(
+                Entry(kept[entry.repo.name], shown(entry.backport)) if shown else entry
+                for entry in entries
+                if entry.repo.name in kept and entry.backport.line in kept[entry.repo.name].releases
+            )
+
+        return Board(self.now, (*kept.values(),), narrowed(self.entries), narrowed(self.inherited))
+
     def as_json(self) -> dict[str, Any]:
         return {"backports": [entry.as_json() for entry in self.entries]}
 
@@ -155,14 +172,15 @@ class Board:
 def load_board(store: Store, config: Config, now: datetime) -> Board:
     repos = _views(store, config, now)
     by_id = {repo.info.id: repo for repo in repos if repo.info}
-    entries = [
-        Entry(by_id[repo_id], backport)
-        for repo_id, backport in store.backports()
-        if repo_id in by_id and backport.line in by_id[repo_id].releases
-    ]
+    entries: list[Entry] = []
+    inherited: list[Entry] = []
+    for repo_id, backport in store.backports():
+        if repo_id in by_id and backport.line in by_id[repo_id].releases:
+            found = (Entry(by_id[repo_id], row) for row in backport.own_rows)
+            (entries if backport.listed else inherited).extend(found)
     rank = cache(age)  # there are few versions
-    entries.sort(key=lambda e: (e.repo.name, rank(e.backport.version), e.backport.number))
-    return Board(now, repos, tuple(entries))
+    entries.sort(key=lambda e: (e.repo.name, rank(e.backport.version), e.backport.number, e.fix))
+    return Board(now, repos, tuple(entries), tuple(inherited))
 
 
 def _views(store: Store, config: Config, now: datetime) -> tuple[RepoView, ...]:

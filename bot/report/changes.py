@@ -10,7 +10,7 @@ from datetime import datetime
 from bot.model.backport import Gap
 from bot.report.board import Board, Entry, RepoView
 
-KINDS = ("missed", "withdrawn", "dropped", "merged", "shipped", "approved", "new")
+KINDS = ("missed", "withdrawn", "reverted", "dropped", "merged", "shipped", "approved", "new")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Snapshot:
 def snapshot(board: Board) -> Snapshot:
     """Leaves out what is over, so that it does not grow with history."""
     live = (e for e in board.entries if e.backport.state not in ("shipped", "dropped"))
-    marks = {_key(entry): _mark(entry) for entry in live}
+    marks = {_key(entry): _mark(entry) for entry in (*live, *filter(_is_undone, board.entries))}
     return Snapshot(board.now, marks | {_gap_key(*pair): Mark("gap") for pair in board.gaps})
 
 
@@ -49,6 +49,8 @@ def new_gaps(board: Board, last: Snapshot) -> list[tuple[RepoView, Gap]]:
 def _change(entry: Entry, last: Snapshot) -> str | None:
     backport, now = entry.backport, _mark(entry)
     before = (last.marks or {}).get(_key(entry))
+    if _is_undone(entry):
+        return "reverted" if not before and last.marks is not None else None
     if not before:
         if (backport.merged_at or backport.since) > last.at:
             return "new" if entry.unfinished else now.state
@@ -73,7 +75,12 @@ def _mark(entry: Entry) -> Mark:
 
 def _key(entry: Entry) -> str:
     """By its fix, so that it stays the same when a request gets its PR."""
-    return f"{entry.repo.config.name} {entry.fix} {entry.backport.line}"
+    key = f"{entry.repo.config.name} {entry.fix} {entry.backport.line}"
+    return f"{key} {entry.backport.reverted_by}" if _is_undone(entry) else key
+
+
+def _is_undone(entry: Entry) -> bool:
+    return entry.backport.state == "shipped" and not entry.backport.holds
 
 
 def _gap_key(repo: RepoView, gap: Gap) -> str:

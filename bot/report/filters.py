@@ -45,13 +45,7 @@ def scoped(board: Board, repos: Sequence[str] = (), lines: Sequence[str] = ()) -
     if lines:
         # A repository that has not been read may well have these lines, and its fault must show.
         views = [view for r in views if (view := _with_lines(r, lines)).lines or not r.lines]
-    kept = {repo.name: repo for repo in views}
-    entries = tuple(
-        entry
-        for entry in board.entries
-        if entry.repo.name in kept and entry.backport.line in kept[entry.repo.name].releases
-    )
-    return Board(board.now, tuple(views), entries)
+    return board.within(views)
 
 
 def versions(repos: Iterable[RepoView]) -> list[str]:

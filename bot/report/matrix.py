@@ -33,6 +33,9 @@ def rows(board: Board, filters: Filters) -> list[Row]:
             row(entry.repo, fix, title).entries.append(entry)
     for repo, gap in board.gaps:
         row(repo, gap.fix or gap.commit, gap.title).gaps.append(gap)
+    for entry in board.inherited:
+        if known := found.get((entry.repo.name, entry.fix)):
+            known.entries.append(entry)
     matching = (
         row
         for row in found.values()

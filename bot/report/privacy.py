@@ -5,18 +5,12 @@ from dataclasses import replace
 
 from bot.base.containment import Failure
 from bot.model.backport import Link, Row
-from bot.report.board import Board, Entry, RepoView
+from bot.report.board import Board, RepoView
 
 
 def public(board: Board) -> Board:
     """A repository that the bot has never reached may be private, so it is left out too."""
-    repos = {r.name: _repo(r) for r in board.repos if r.info and not r.info.private}
-    entries = tuple(
-        Entry(repos[entry.repo.name], _backport(entry.backport))
-        for entry in board.entries
-        if entry.repo.name in repos
-    )
-    return Board(board.now, tuple(repos.values()), entries)
+    return board.within((_repo(r) for r in board.repos if r.info and not r.info.private), _backport)
 
 
 def _repo(repo: RepoView) -> RepoView:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bot.model.backport import Moment
 from bot.model.case import Carrier, Thread
+from bot.model.landing import Landing
 from bot.model.markers import Ledger
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
@@ -38,7 +39,7 @@ def of_deadlines(thread: Thread, line: str, placement: Placement) -> Iterator[Mo
 def of_carrier(
     carrier: Carrier, directives: Directives, verdict: Verdict | None
 ) -> Iterator[Moment]:
-    pull, line, landing = carrier.pull, carrier.line.branch, carrier.landing
+    pull, line = carrier.pull, carrier.line.branch
     yield Moment(pull.number, line, "opened", pull.created_at, pull.author)
     for order in directives.obeyed:
         if kind := _PAST.get(order.command.verb):
@@ -55,6 +56,15 @@ def of_carrier(
             yield Moment(pull.number, line, event.kind, event.at, event.actor)
     if pull.merged_at:
         yield Moment(pull.number, line, "merged", pull.merged_at, pull.merged_by or "")
-        if landing.tag and landing.tagged_at:
-            at = max(landing.tagged_at, pull.merged_at)
-            yield Moment(pull.number, line, "shipped", at, detail=landing.tag)
+    for landing in carrier.landings.values():
+        yield from of_landing(pull.number, line, landing)
+
+
+def of_landing(number: int, line: str, landing: Landing) -> Iterator[Moment]:
+    if not (landing.pr or landing.inherited):
+        yield Moment(number, line, "merged", landing.at, detail=landing.commit[:12])
+    if landing.tag:
+        at = max(landing.tag.at, landing.at)
+        yield Moment(number, line, "shipped", at, detail=landing.tag.name)
+    if landing.revert:
+        yield Moment(number, line, "reverted", landing.revert.at, detail=landing.revert.commit[:12])

@@ -50,7 +50,7 @@ def for_pending(scene: Scene, fix: Pull, unfinished: bool) -> Iterator[Action]:
 
 
 def milestone(scene: Scene, carrier: Carrier) -> Iterator[Action]:
-    pull, tag = carrier.pull, carrier.landing.tag
+    pull, tag = carrier.pull, carrier.tag
     changes = pull.events("milestoned")
     chosen = not scene.is_me(changes[-1].actor) if changes else bool(pull.milestone)
     placeholder = f"{carrier.line.version.removesuffix('.x')}.x"

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
+from bot.base.hashing import short_hash
 from bot.config.schema import Line, Watch
 from bot.model.case import Case, Fix, Nomination
-from bot.model.markers import Ledger
+from bot.model.markers import Ledger, Request
 from bot.model.pull import Event, Pull, is_app
 from bot.rules import sentences
 from bot.rules.lines import named, takes_every_fix
@@ -59,6 +60,34 @@ def nominate(
         and line.branch not in ledger.requests
         and not case.carriers_of(fix.pull.number, line)
     }
+
+
+def is_open_question(case: Case, fix: Fix, line: Line) -> bool:
+    """Not if the fix is reverted, or has ever been on the line, or could not be looked for."""
+    landed = case.landings.get((fix.pull.number, line.branch))
+    return not (fix.reverted_by or landed or line.branch in fix.attempts)
+
+
+def settle(
+    scene: Scene, fix: Fix, candidates: dict[str, Nomination], granted: set[tuple[int, str]]
+) -> tuple[dict[str, Nomination], dict[str, Request]]:
+    """The suggestions, and the requests of automatic rules, among the lines that were tried.
+
+    `granted` gathers those requests over the whole pass, which has room for only so many.
+    """
+    pull, suggested, asked = fix.pull, {}, {}
+    for branch, nomination in candidates.items():
+        attempt = fix.attempts.get(branch)
+        if not attempt or attempt.error or (attempt.trial and attempt.trial.outcome == "present"):
+            continue
+        if nomination.automatic and len(granted) < scene.config.max_automatic:
+            granted.add((pull.number, branch))
+        if (pull.number, branch) in granted:
+            at, rule = pull.merged_at or pull.created_at, nomination.rule
+            asked[branch] = Request(short_hash(rule), pull.author, at, rule=rule)
+        else:
+            suggested[branch] = nomination
+    return suggested, asked
 
 
 def _lines_for(scene: Scene, rule: Watch) -> list[Line]:

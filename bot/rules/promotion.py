@@ -5,7 +5,10 @@ from collections.abc import Iterable
 
 from bot.config.releases import Release
 from bot.config.schema import Line
+from bot.model.case import Carrier, Case
 from bot.model.pull import Pull
+from bot.rules import schedule
+from bot.rules.reading import Reading
 from bot.rules.scene import Scene
 
 _PREFIX = "promote/"
@@ -39,3 +42,21 @@ def due(scene: Scene, pulls: list[Pull]) -> list[tuple[Line, Release]]:
         )
         or any(pull.state == "open" for pull in pulls_for(scene, line, release, pulls))
     ]
+
+
+def exceptions(
+    scene: Scene, line: Line, release: Release, cases: list[tuple[Case, Reading]]
+) -> list[tuple[Carrier, Reading]]:
+    """The PRs that merged after code complete and belong in the release, in order of merging."""
+    found = []
+    for case, reading in cases:
+        for number, carrier in case.carriers.items():
+            pull, pin = carrier.pull, reading.directives[number].pin
+            late = pull.merged_at and pull.merged_at > release.code_complete
+            # One that was promoted and then reverted stays, so that its revert has work to do.
+            still_ships = any(landing.still_ships for landing in carrier.landings.values())
+            if late and pull.base == line.target and (still_ships or not carrier.finished):
+                placed = schedule.place(scene, line, pull.created_at, pull.merged_at, pin)
+                if placed.release == release:
+                    found.append((carrier, reading))
+    return sorted(found, key=lambda pair: (pair[0].pull.merged_at, pair[0].pull.number))

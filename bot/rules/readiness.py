@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from bot.config.schema import PathRule
+from bot.config.schema import Line, PathRule
 from bot.model.blockers import Kind, Obstacle
-from bot.model.case import Carrier, Case
+from bot.model.case import Carrier, Case, Fix
 from bot.model.markers import Ledger
 from bot.model.pull import Pull, same_name
 from bot.rules import paths, sections
@@ -13,7 +13,9 @@ from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
 from bot.rules.holds import holds
 from bot.rules.lines import age, is_supported, takes_every_fix
+from bot.rules.nominations import is_confidential
 from bot.rules.scene import Scene
+from bot.rules.state import Findings
 
 
 def obstacles(
@@ -36,6 +38,44 @@ def obstacles(
         *holds(scene, carrier, directives),
     ]
     return directives.unwaived(found)
+
+
+def before_opening(
+    scene: Scene, fix: Fix, line: Line, found: Findings, refusal: str | None
+) -> Obstacle | None:
+    """Why a live request has no PR. `refusal` is GitHub's, in this pass."""
+    attempt = fix.attempts[line.branch]
+    evidence = attempt.trial.evidence if attempt.trial else None
+    reverts = [landing.revert.commit for landing in found.landings if landing.revert]
+    if error := attempt.error or refusal:
+        return Obstacle(Kind.ERROR, {"line": line, "message": error})
+    if not fix.pull.merged_at:
+        return Obstacle(Kind.FIX_UNMERGED, {"fix": fix.pull.number})
+    if found.conflicts:
+        return Obstacle(Kind.CONFLICT, {"line": line, "attempt": attempt})
+    if evidence and reverts:
+        return Obstacle(Kind.UNDONE, {"line": line, "commit": reverts[-1]})
+    if evidence:
+        return Obstacle(Kind.EVIDENCE, {"line": line, "evidence": evidence})
+    return Obstacle(Kind.OBSERVING, {"line": line}) if scene.config.mode == "observe" else None
+
+
+def newer_lines_without(scene: Scene, case: Case, fix: Fix) -> list[Line]:
+    """The lines, newer than one with an open PR for the fix, that have neither it nor such a PR."""
+    pull = fix.pull
+    opened = [c.line for c in case.carriers.values() if c.inspection and pull.number in c.sources]
+    wanted = scene.config.newer_lines_first and not is_confidential(scene, pull)
+    if not (opened and pull.merge_commit and wanted):
+        return []
+    return [
+        line
+        for line in scene.lines
+        if age(line.version) > min(age(other.version) for other in opened)
+        and takes_every_fix(line, scene.now)
+        and line.target in scene.branches
+        and line not in opened
+        and not any(landing.stands for landing in case.landings.get((pull.number, line.branch), ()))
+    ]
 
 
 def is_adapted_draft(scene: Scene, pull: Pull) -> bool:

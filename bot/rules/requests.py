@@ -4,12 +4,11 @@ import re
 from dataclasses import replace
 from datetime import datetime
 
-from bot.config.schema import Line
+from bot.model.backport import Row
 from bot.model.case import Carrier, Case, Fix, Thread
 from bot.model.markers import EARLIER_CHANGE, Ledger, Request
-from bot.model.pull import GHOST, Pull
+from bot.model.pull import GHOST, Pull, is_app
 from bot.rules.commands import words_of
-from bot.rules.directives import Directives
 from bot.rules.lines import is_supported, named
 from bot.rules.orders import Order, Refusal, Reply, leading_lines, resolve, rights_for
 from bot.rules.scene import Scene
@@ -63,7 +62,7 @@ def _ask(
             carriers = case.carriers_of(fix.pull.number, line)
             if not is_supported(line, scene.now):
                 refusals.append(Refusal("unsupported", line=line))
-            elif not _answered_before_import(scene, order, carriers):
+            elif not _answered_before_import(scene, order, fix, carriers):
                 staged = bool(line.staging) and word.casefold().endswith(line.branch.casefold())
                 new = Request(
                     order.key, order.by, order.at, by_label=order.by_label,
@@ -86,7 +85,7 @@ def _renewed(
     # An order is read again if its record is lost, and must leave alone the PR that it led to.
     earlier = [carrier for carrier in carriers if carrier.pull.created_at <= new.at]
     corrects = old is not None and new.together not in ((), old.together)
-    replaces = (carrier.pull.number for carrier in earlier if _is_replaced(carrier, new))
+    replaces = (c.pull.number for c in earlier if _is_replaced(c, fix.pull.number, new))
     return replace(
         new,
         insist=new.insist or bool(old and old.insist),
@@ -112,12 +111,10 @@ def _cancel(
         old, own = ledger.get(line.branch), case.own_carrier(fix.pull.number, line)
         replaced = old.replaces if old else ()
         carriers = case.carriers_of(fix.pull.number, line)
-        live = [
-            carrier
-            for carrier in carriers
-            if not (carrier.finished or carrier.pull.number in replaced)
-        ]
-        other = next((carrier for carrier in live if carrier is not own), None)
+        ended = {*replaced, *(c.pull.number for c in carriers if c.ended_at(fix.pull.number))}
+        live = [carrier for carrier in carriers if carrier.pull.number not in ended]
+        others = (carrier for carrier in live if carrier is not own)
+        other = min(others, key=lambda carrier: carrier.pull.state != "merged", default=None)
         if order.by_label:
             # Removing the label takes back only what the label asked for, and closes nothing.
             if live or not (old and old.by_label):
@@ -139,6 +136,16 @@ def asker(fix: Pull, request: Request) -> str:
     return next((who for who in people if who and who != GHOST), GHOST)
 
 
+def owner(scene: Scene, carrier: Pull, asked: list[Request], fixes: list[Pull]) -> str:
+    """The assignee, else the author. For a PR that an App opened, that is whoever asked."""
+    candidates = (
+        *(*carrier.assignees, carrier.author, *(r.by for r in asked if not r.rule)),
+        *(who for fix in fixes for who in (fix.author, fix.merged_by) if who),
+    )
+    people = (who for who in candidates if not (who == GHOST or scene.is_me(who) or is_app(who)))
+    return next(people, carrier.author)
+
+
 def orphaned(ledger: Ledger, order: Order) -> Ledger:
     """The ledger has the login as it was, and anybody may register that name again."""
     own = {line: r for line, r in ledger.requests.items() if r.key == order.key}
@@ -146,43 +153,15 @@ def orphaned(ledger: Ledger, order: Order) -> Ledger:
     return replace(ledger, requests=ledger.requests | orphans)
 
 
-def needs_new_pr(scene: Scene, case: Case, fix: int, line: Line, request: Request) -> bool:
-    """A PR that was closed after the request is somebody's "no", until they ask again."""
-    return not request.cancelled and all(
-        carrier.finished
-        and (carrier.pull.number in request.replaces or _is_no_refusal(scene, fix, carrier))
-        for carrier in case.carriers_of(fix, line)
+def settled(request: Request, row: Row, refreshed: bool, told: bool) -> Request:
+    """`met` keeps a later revert from bringing the request back to life."""
+    unclaimed = row.holds and (row.pr is None or row.pr in request.replaces)
+    return replace(
+        request,
+        refresh=request.refresh and not refreshed,
+        told=request.told or told,
+        met=request.met or unclaimed,
     )
-
-
-def disowned(
-    case: Case, ledgers: dict[int, Ledger], directives: dict[int, Directives]
-) -> set[tuple[int, int]]:
-    """A fix and a merged PR that a later request set apart, or a rejected PR that carries it."""
-    rejected = (
-        p for n, p in case.carriers.items() if p.inspection and directives[n].verb == "reject"
-    )
-    carried = {(fix, p.pull.number) for p in rejected for fix in p.sources if fix not in p.subjects}
-    return carried | {
-        (fix, number)
-        for fix in case.fixes
-        for request in ledgers[fix].requests.values()
-        for number in request.replaces
-        if number in case.carriers and not case.carriers[number].finished
-        if case.carriers[number].pull.state == "merged"
-    }
-
-
-def _is_no_refusal(scene: Scene, fix: int, carrier: Carrier) -> bool:
-    """It was closed over another fix, or somebody gave up on their own attempt."""
-    pull = carrier.pull
-    closers = [event.actor for event in pull.events("closed")]
-    abandoned = closers[-1:] == [pull.author] and not pull.has_label(scene.config.labels.rejected)
-    return pull.state == "closed" and (fix not in carrier.subjects if carrier.by_bot else abandoned)
-
-
-def settled(request: Request, refreshed: bool, told: bool) -> Request:
-    return replace(request, refresh=request.refresh and not refreshed, told=request.told or told)
 
 
 def _read_request(scene: Scene, argument: str) -> tuple[list[str], tuple[str, ...], bool]:
@@ -205,18 +184,20 @@ def _read_request(scene: Scene, argument: str) -> tuple[list[str], tuple[str, ..
     return list(dict.fromkeys(targets)), together, insist
 
 
-def _is_replaced(carrier: Carrier, request: Request) -> bool:
+def _is_replaced(carrier: Carrier, fix: int, request: Request) -> bool:
     """A merged PR gives way once it has been reverted, or if the asker doubts what it claims."""
-    merged = carrier.pull.state == "merged"
-    return _ended_by(carrier, request.at) or (merged and (request.insist or carrier.landing.undone))
+    doubted = carrier.pull.state == "merged" and request.insist
+    return doubted or _ended_by(carrier, fix, request.at)
 
 
-def _ended_by(carrier: Carrier, at: datetime) -> bool:
-    return carrier.finished and (carrier.pull.closed_at or at) <= at
+def _ended_by(carrier: Carrier, fix: int, at: datetime) -> bool:
+    ended = carrier.ended_at(fix)
+    return ended is not None and ended <= at
 
 
-def _answered_before_import(scene: Scene, order: Order, carriers: list[Carrier]) -> bool:
+def _answered_before_import(scene: Scene, order: Order, fix: Fix, carriers: list[Carrier]) -> bool:
     """Another tool, or a person, dealt with it before the bot arrived."""
     return order.at <= scene.since and any(
-        not carrier.by_bot and not _ended_by(carrier, order.at) for carrier in carriers
+        not (carrier.by_bot or _ended_by(carrier, fix.pull.number, order.at))
+        for carrier in carriers
     )

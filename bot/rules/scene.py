@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from bot.base.errors import ServicingError
 from bot.config.releases import Release
 from bot.config.schema import Line, Repo
 from bot.model.pull import Pull, RepoInfo, same_name
@@ -36,6 +37,17 @@ class Scene:
     def aliases(self) -> tuple[str, ...]:
         names = dict.fromkeys([self.me, self.me.removesuffix("[bot]")])
         return tuple(alias.replace("{bot}", n) for alias in self.config.aliases for n in names)
+
+    @cached_property
+    def mainline(self) -> Line:
+        """The default branch, for teams that tag releases on it."""
+        name = self.repo.default_branch
+        return Line(version=name, branch=name, tags=self.config.mainline_tags)
+
+    def tip(self, branch: str) -> str:
+        if branch not in self.branches:
+            raise ServicingError(f"the branch {branch} does not exist")
+        return self.branches[branch]
 
     def is_me(self, login: str | None) -> bool:
         return same_name(login or "", self.me)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from bot.config.calendar import Lead
 from bot.config.releases import Release
 from bot.config.schema import Line
-from bot.model.case import Landing
+from bot.model.landing import Landing, Tag
 from bot.rules import calendar
 from bot.rules.directives import Pin
 from bot.rules.scene import Scene
@@ -54,15 +54,37 @@ def _as_it_turned_out(
 ) -> Release | None:
     """Merging in time is not enough: the promotion has to bring it, and a tag knows best."""
     known = sorted(known, key=lambda r: r.release_date)  # an extra one may overtake a monthly one
-    if landing.tagged_at:
-        tagged = next((r for r in known if not r.is_out(landing.tagged_at - TAG_SLIP)), planned)
-        early = line.staging and tagged.code_complete < landing.tagged_at < planned.code_complete
-        overtakes = planned.code_complete < tagged.code_complete < landing.tagged_at
-        return tagged if early or overtakes else max(planned, tagged, key=lambda r: r.release_date)
+    if landing.tag:
+        return _release_of(landing.tag, line, known, planned)
     arrives = scene.now if landing.staged else landing.promoted_at
     if arrives and planned.is_out(arrives):
         return next((r for r in known if not r.is_out(arrives)), None)
     return planned
+
+
+def _release_of(tag: Tag, line: Line, known: list[Release], planned: Release) -> Release:
+    """The first release that was not out when the tag was made. An extra one takes one tag.
+
+    A release can close before the one ahead of it ships, and a lightweight tag has only its
+    commit's date. Where that leaves a choice, the release that was planned decides.
+    """
+
+    def first_at(at: datetime, lead: timedelta) -> Release:
+        unshipped = (r for r in known if not r.is_out(at - TAG_SLIP))
+        fitting = (r for r in unshipped if not r.is_extra or r.code_complete - lead < at)
+        return next((r for r in fitting if not (r.is_extra and r in taken)), planned)
+
+    taken: list[Release] = []
+    for earlier in tag.earlier:
+        taken.append(first_at(earlier, TAG_SLIP))
+    first = first_at(tag.at, TAG_SLIP if tag.annotated or planned.is_extra else timedelta())
+    if first.is_extra or (planned.is_extra and planned in taken):
+        return first
+    if line.staging:
+        is_certain = first.code_complete < tag.at < planned.code_complete
+    else:
+        is_certain = tag.annotated
+    return first if is_certain else max(planned, first, key=lambda release: release.release_date)
 
 
 def reminder_due(

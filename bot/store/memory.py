@@ -1,51 +1,12 @@
-"""What the bot remembers between passes. All of it can be found again on GitHub."""
+"""The facts that the bot keeps between passes. docs/operations.md says which can be rebuilt."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache
-from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
-
-from bot.base.hashing import short_hash
 from bot.model.backport import Gap, Promotion, Seen
 from bot.model.case import Attention, Record, Rights, Sighting
 from bot.model.markers import Ledger
 from bot.model.pull import Cursor, Pull, RepoInfo
-
-T = TypeVar("T")
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
-@dataclass
-class Answers:
-    """Results that took git or GitHub to find, each kept until its inputs change."""
-
-    kept: dict[str, tuple[str, Any]] = field(default_factory=dict)
-
-    def get(
-        self,
-        question: str,
-        inputs: object,
-        kind: Any,
-        find: Callable[[], T],
-        keep: Callable[[T], bool] = lambda _: True,
-    ) -> T:
-        key = short_hash(repr(inputs), 24)
-        if question in self.kept and self.kept[question][0] == key:
-            with suppress(ValidationError):  # an earlier release gave it another shape
-                remembered: T = _adapter(kind).validate_python(self.kept[question][1])
-                return remembered
-        answer = find()
-        if keep(answer):
-            self.kept[question] = key, _adapter(kind).dump_python(answer, mode="json")
-        return answer
 
 
 @dataclass
@@ -62,7 +23,7 @@ class Tracked:
     sighting: Sighting | None = None
     record: Record | None = None
     links: dict[str, Seen] = field(default_factory=dict)
-    answers: Answers = field(default_factory=Answers)
+    named: bool = False  # by a commit on a line
 
     def targets(self, repo: str) -> set[int]:
         """The fixes that it carries, and the issues that it closes."""
@@ -94,9 +55,9 @@ class RepoState:
     pulse: str = ""  # the lines' tips and deadlines at that pass
     branches: tuple[str, ...] = ()  # of its lines
     staging: dict[str, datetime] = field(default_factory=dict)  # when each was last seen
-    shipped_in: dict[str, str] = field(default_factory=dict)  # the tags in use, and their commits
+    shipped_in: dict[str, str] = field(default_factory=dict)  # the tags in use, and their objects
     branded: dict[str, datetime] = field(default_factory=dict)
     promotions: dict[int, Promotion] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
     own: OwnSettings = field(default_factory=OwnSettings)
-    answers: Answers = field(default_factory=Answers)
+    tips: dict[str, str] = field(default_factory=dict)  # how far each line has been read

@@ -14,16 +14,17 @@ from bot.base.containment import Failure
 from bot.base.errors import ServicingError
 from bot.base.locks import exclusive
 from bot.config.schema import Config, Repo
-from bot.model.backport import Moment, Row
+from bot.model.backport import Backport, Moment
 from bot.model.case import Attention
 from bot.model.pull import Pull, RepoInfo
+from bot.store.cache import Cache
 from bot.store.engine import connect
 from bot.store.memory import RepoState, Tracked
 from bot.store.tables import BackportRow, LinkRow, MomentRow, NoteRow, PassRow, PullRow, RepoRow
 
 _STATE = TypeAdapter(RepoState)
 _TRACKED = TypeAdapter(Tracked)
-_BACKPORT = TypeAdapter(Row)
+_BACKPORT = TypeAdapter(Backport)
 _FAILURES = TypeAdapter(list[Failure])
 _CHUNK = 500  # bound parameters in one statement
 
@@ -57,7 +58,7 @@ class Store:
                 self.engine = connect(config.database_url)
         except OSError as error:
             raise ServicingError(f"data_dir: {config.data_dir}: {error.strerror}") from None
-        self._parsed: dict[str, Row] = {}
+        self._parsed: dict[str, Backport] = {}
         self._permit: Permit | None = None
 
     def __enter__(self) -> Self:
@@ -169,13 +170,10 @@ class Store:
                     found |= {row.pr, row.fix}
         return found
 
-    def backports_of(self, repo_id: int, number: int) -> list[Row]:
-        """Those of a fix, or of a PR to a line."""
-        numbers = {number} | self.linked(repo_id, [number])
+    def backports_of(self, repo_id: int, fixes: Iterable[int]) -> list[Backport]:
         with Session(self.engine) as session:
-            rows = _among(session, BackportRow, repo_id, numbers)
-            found = (_BACKPORT.validate_json(row.data) for row in rows)
-            return [backport for backport in found if number in (backport.pr, *backport.sources)]
+            rows = _among(session, BackportRow, repo_id, fixes)
+            return [_BACKPORT.validate_json(row.data) for row in rows]
 
     def pulls_mentioning(self, repo_id: int, text: str) -> Iterator[Pull]:
         mentions = col(PullRow.data).contains(text, autoescape=True)
@@ -190,7 +188,7 @@ class Store:
         state: RepoState,
         tracked: dict[int, Tracked],
         planned: Collection[int] = (),
-        backports: Iterable[Row] = (),
+        backports: Iterable[Backport] = (),
         moments: Iterable[Moment] = (),
     ) -> None:
         """In one transaction, so that a cursor never passes what it found.
@@ -204,9 +202,14 @@ class Store:
             _save_backports(session, repo_id, planned, backports)
             _save_moments(session, repo_id, planned, moments)
 
+    def save_cache(self, cache: Cache) -> None:
+        if cache.unsaved:
+            with self._writing(f"cache {cache.repo_id}") as session:
+                cache.save(session)
+
     # The read model
 
-    def backports(self) -> list[tuple[int, Row]]:
+    def backports(self) -> list[tuple[int, Backport]]:
         """Parsing is most of a page's time, so a row that is as it was is not parsed again."""
         with Session(self.engine) as session:
             rows = session.exec(select(BackportRow.repo_id, BackportRow.data)).all()
@@ -259,12 +262,12 @@ def _save_pulls(session: Session, repo: RepoInfo, tracked: dict[int, Tracked]) -
 
 
 def _save_backports(
-    session: Session, repo_id: int, planned: Iterable[int], backports: Iterable[Row]
+    session: Session, repo_id: int, planned: Iterable[int], backports: Iterable[Backport]
 ) -> None:
     old = {(row.number, row.line): row for row in _among(session, BackportRow, repo_id, planned)}
     for backport in backports:
-        row = old.pop((backport.number, backport.line), None) or BackportRow(
-            repo_id=repo_id, number=backport.number, line=backport.line
+        row = old.pop((backport.fix, backport.line), None) or BackportRow(
+            repo_id=repo_id, number=backport.fix, line=backport.line
         )
         row.data = _BACKPORT.dump_json(backport).decode()
         session.add(row)
@@ -277,9 +280,11 @@ def _save_moments(
 ) -> None:
     """History only grows, except for a miss, which moving the deadline takes back."""
     new = {(m.number, m.line, m.kind, m.at): m for m in moments}
+    tags = {(m.number, m.line, m.detail) for m in new.values() if m.kind == "shipped"}
     for row in _among(session, MomentRow, repo_id, planned):
         current = new.pop((row.number, row.line, row.kind, row.at), None)
-        if not current and row.kind == "missed":
+        redated = row.kind == "shipped" and (row.number, row.line, row.detail) in tags
+        if not current and (row.kind == "missed" or redated):
             session.delete(row)
     for moment in new.values():
         row = MomentRow(repo_id=repo_id, **vars(moment))

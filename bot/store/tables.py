@@ -47,9 +47,19 @@ class LinkRow(SQLModel, table=True):
 class BackportRow(SQLModel, table=True):
     __tablename__ = "backport"
     repo_id: int = Field(primary_key=True, sa_type=BigInteger)
-    number: int = Field(primary_key=True)  # its PR or, while it has none, its fix
+    number: int = Field(primary_key=True)  # its fix
     line: str = Field(primary_key=True)
     data: str = ""
+
+
+class CacheRow(SQLModel, table=True):
+    """Emptying this table costs time, and changes no decision."""
+
+    __tablename__ = "cache"
+    repo_id: int = Field(primary_key=True, sa_type=BigInteger)
+    key: str = Field(primary_key=True)
+    day: int  # when it was last used, as an ordinal
+    value: str
 
 
 class MomentRow(SQLModel, table=True):

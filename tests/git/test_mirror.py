@@ -20,10 +20,10 @@ def mirror(project, tmp_path):
         yield mirror
 
 
-def test_refs_are_listed_with_tags_peeled(project, mirror):
+def test_an_annotated_tag_is_listed_as_its_own_object(project, mirror):
     project.git("tag", "-am", "One", "v1")
     tip, refs = project.tip(), mirror.remote_refs()
-    assert (refs.branches, refs.tags) == ({"main": tip, "release": tip}, {"v1": tip})
+    assert (refs.branches, refs.tags) == ({"main": tip, "release": tip}, {"v1": project.tip("v1")})
     assert not mirror.has(tip)
 
 

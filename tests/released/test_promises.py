@@ -41,6 +41,11 @@ def assert_kept(old, new, where="the value"):
         assert old == new, where
 
 
+def facts_in(data):
+    """Revision 0001 kept cached results among them."""
+    return {key: value for key, value in json.loads(data).items() if key != "answers"}
+
+
 def test_nothing_that_was_offered_is_gone(release):
     assert set((release / "interface.txt").read_text().splitlines()) - interface() == set()
 
@@ -59,10 +64,10 @@ def test_what_was_stored_opens_whole(release, tmp_path):
     with Store(config) as store:
         assert_kept(view["status"], load_board(store, config, now).as_json()["backports"])
         assert_kept(view["github"], on_github(store, config, now))
-        assert_kept(json.loads(state), to_jsonable_python(store.state(repo_id)))
+        assert_kept(facts_in(state), to_jsonable_python(store.state(repo_id)))
         tracked = store.tracked(repo_id, pulls)
         for number, data in pulls.items():
-            assert_kept(json.loads(data), to_jsonable_python(tracked[number]))
+            assert_kept(facts_in(data), to_jsonable_python(tracked[number]))
         assert len(store.moments(repo_id, pulls)) == moments > 0
         assert read_receipt(store, config.digest.to[0]).seen.marks
 

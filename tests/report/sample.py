@@ -6,7 +6,7 @@ from itertools import cycle
 
 from bot.config.load import load
 from bot.config.schema import Line
-from bot.model.backport import Blocker, Gap, Link, Moment, Promotion, Row
+from bot.model.backport import Backport, Blocker, Gap, Link, Moment, Promotion, Row
 from bot.model.change import Difference
 from bot.model.pull import RepoInfo
 from bot.rules import calendar
@@ -101,12 +101,14 @@ class Sample:
 
     def add(self, *args, repo=RUNTIME, **fields):
         backport = self.make(*args, repo=repo, **fields)
-        old = [b for i, b in self.store.backports() if i == self.states[repo].info.id]
-        kept = [b for b in old if b.number == backport.number and b.line != backport.line]
-        self.store.save(self.states[repo], {}, [backport.number], [*kept, backport])
+        fix = next(iter(backport.sources), backport.number)
+        old = self.store.backports_of(self.states[repo].info.id, [fix])
+        kept = [b for b in old if b.line != backport.line]
+        self.store.save(self.states[repo], {}, [fix], [*kept, Backport(fix, backport)])
 
     def remove(self, number, repo=RUNTIME):
-        self.store.save(self.states[repo], {}, [number], [])
+        fixes = [b.fix for _, b in self.store.backports() if b.row.number == number]
+        self.store.save(self.states[repo], {}, fixes, [])
 
     def gap(self, fix, title, repo=RUNTIME, **fields):
         gap = Gap(f"{fix or 0:040x}", fix, title, "8.0", "release/8.0", "older-line", "release/7.0")
@@ -137,7 +139,8 @@ class Sample:
                         blockers=blockers.get(state, ()),
                     )
                 )
-            self.store.save(repo, {}, [row.number for row in rows], rows)
+            backports = [Backport(row.sources[0], row) for row in rows]
+            self.store.save(repo, {}, {backport.fix for backport in backports}, backports)
 
     def month(self):
         """Something of everything."""

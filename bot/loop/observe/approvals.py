@@ -1,6 +1,7 @@
 """Evidence for approvals: who may give them, what was recorded, and when the head arrived."""
 
 from bot.git import compare
+from bot.git.mirror import Mirror
 from bot.git.process import GitError
 from bot.loop.observe.sources import Sources
 from bot.model.case import Carrier, Case, Record, Rights, Sighting, Thread
@@ -70,16 +71,10 @@ def gather_proof(sources: Sources, scene: Scene, carrier: Carrier, directives: D
         approved = approval.head_when_given(carrier, directives.decision)
     if approved and approved != pull.head:
         span = Span(carrier.inspection.base, pull.head)
-        carrier.drift = sources.tracked[pull.number].answers.get(
-            "drift",
-            (approved, span),
-            tuple[Difference, ...] | None,
-            lambda: _drift(sources, scene.branches[pull.base], approved, span),
-        )
+        carrier.drift = sources.git(_drift)(scene.branches[pull.base], approved, span)
 
 
-def _drift(sources: Sources, tip: str, approved: str, span: Span) -> tuple[Difference, ...] | None:
-    mirror = sources.mirror
+def _drift(mirror: Mirror, tip: str, approved: str, span: Span) -> tuple[Difference, ...] | None:
     mirror.fetch([span.head, tip])
     try:
         mirror.fetch([approved])

@@ -5,7 +5,7 @@ from typing import Literal
 
 from bot.loop.observe import attempts
 from bot.loop.observe.sources import Sources
-from bot.model.backport import LANDED, Link, Row
+from bot.model.backport import Link, Row
 from bot.model.case import Companion
 from bot.rules import mentions
 from bot.rules.mentions import Reference
@@ -38,13 +38,10 @@ def companion(
     needs = [*mentions.companions(body, other.repo), *_needs(tracked)]
     mutual = _leads_back(sources, needs, ours, version)
     if tracked and found.state != "unreadable":
-        state: Literal["open", "merged", "closed"] = (
-            "merged"
-            if tracked.state in LANDED
-            else "closed"
-            if tracked.state == "dropped"
-            else "open"
-        )
+        ended = tracked.state == "dropped" or tracked.reverted_by
+        state: Literal["open", "merged", "closed"] = "closed" if ended else "open"
+        if tracked.holds:
+            state = "merged"
         release = tracked.release.id if tracked.release else None
         found = replace(found, number=tracked.number, url=tracked.url, state=state, release=release)
     serviced = other.is_in(scene.repo.name) or bool(sources.store.last_passes(other.repo))
@@ -59,17 +56,11 @@ def _backport(sources: Sources, other: Reference, version: str) -> Row | None:
     last = next(iter(sources.store.last_passes(other.repo).values()), None)
     if not (last and last.state):
         return None
-    found = sources.store.backports_of(last.state.info.id, other.number)
-    fitting = (
-        backport
-        for backport in sorted(found, key=lambda backport: backport.state == "dropped")
-        if backport.state != "suggested"
-        and (
-            backport.pr == other.number
-            or (other.number in backport.sources and backport.version == version)
-        )
-    )
-    return next(fitting, None)
+    repo_id, number = last.state.info.id, other.number
+    found = sources.store.backports_of(repo_id, {number} | sources.store.linked(repo_id, [number]))
+    of_fix = (b.row for b in found if b.fix == number and b.row.version == version)
+    of_pr = (row for b in found for row in (b.row, *b.others) if row.pr == number)
+    return next((row for row in (*of_fix, *of_pr) if row.state != "suggested"), None)
 
 
 def _needs(backport: Row | None) -> list[Reference]:

@@ -22,25 +22,17 @@ def open_gaps(sources: Sources, scene: Scene) -> tuple[Gap, ...]:
     ]
     since = (scene.now - timedelta(days=days)).replace(hour=0, minute=0, second=0, microsecond=0)
 
-    def find() -> list[Gap]:
-        sources.mirror.fetch([mainline, *(tip for _, tip in lines)])
-        return find_gaps(sources.mirror, mainline, lines, since)
-
-    inputs = (mainline, [(line.version, line.branch, tip) for line, tip in lines], since)
+    sources.mirror.fetch([mainline, *(tip for _, tip in lines)])
     wanted = {line.branch for line, _ in lines if takes_every_fix(line, scene.now)}
-    found = [
-        gap
-        for gap in sources.state.answers.get("gaps", inputs, list[Gap], find)
-        if gap.line in wanted
-    ]
+    found = [gap for gap in sources.git(find_gaps)(mainline, lines, since) if gap.line in wanted]
     fixes = {pull.number: pull for pull in sources.pulls({gap.fix for gap in found if gap.fix})}
 
     def is_dealt_with(gap: Gap) -> bool:
         if gap.fix not in fixes:
             return False
-        backports = sources.store.backports_of(scene.repo.id, gap.fix)
+        backports = sources.store.backports_of(scene.repo.id, [gap.fix])
         declined = gap.line in markers.ledger_of(fixes[gap.fix], scene.me).requests
-        return declined or any(b.line == gap.line and b.state != "dropped" for b in backports)
+        return declined or any(b.line == gap.line and b.row.state != "dropped" for b in backports)
 
     return tuple(
         replace(gap, confidential=gap.fix in fixes and is_confidential(scene, fixes[gap.fix]))

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 
 from bot.git import queries
-from bot.loop.observe import landings
+from bot.git.mirror import Mirror
+from bot.loop.observe.commits import best_guess, fixes_within, pulls_with
+from bot.loop.observe.scan import HISTORY
 from bot.loop.observe.sources import Sources
+from bot.model import markers
 from bot.model.pull import Pull
-from bot.rules import recognise
+from bot.rules import mentions, recognise
 from bot.rules.promotion import is_promotion
 from bot.rules.scene import Scene
 
@@ -23,32 +26,41 @@ def fixes_of(sources: Sources, scene: Scene, pull: Pull, depth: int = 0) -> tupl
     if not scene.line_of(pull) or is_housekeeping(scene, pull) or depth > MAX_CHAIN:
         return ()
     citation = recognise.cited(pull, scene.repo.name)
-
-    def find() -> tuple[int, ...]:
-        found: list[int] = []
-        for cited in sources.pulls(citation.numbers or _by_commit(sources, scene, pull, citation)):
-            if scene.is_fix(cited):
-                found.append(cited.number)
-            elif cited.base != pull.base:
-                found += fixes_of(sources, scene, cited, depth + 1)
-        if found and scene.is_me(pull.author):
-            found += _carried_along(sources, scene, pull, found[0])
-        return tuple(dict.fromkeys(found))
-
-    by_text = citation.numbers and not scene.is_me(pull.author)
-    inputs = (citation, pull.base, None if by_text else pull.head)
-    return sources.tracked[pull.number].answers.get("fixes", inputs, tuple[int, ...], find)
+    found: list[int] = []
+    for cited in sources.pulls(citation.numbers or _by_commit(sources, scene, pull, citation)):
+        if scene.is_fix(cited):
+            found.append(cited.number)
+        elif cited.base != pull.base:
+            found += fixes_of(sources, scene, cited, depth + 1)
+    if found and scene.is_me(pull.author):
+        found += _carried_along(sources, scene, pull, found[0])
+    return tuple(dict.fromkeys(found))
 
 
-def groups(sources: Sources, numbers: Iterable[int]) -> list[list[int]]:
-    """These PRs and all that are linked to them, in connected groups."""
+def old_carriers(sources: Sources, scene: Scene, pull: Pull) -> set[int]:
+    """The PRs that the bot's comment on an old fix lists. A rebuild does not read back that far."""
+    summary = markers.summary_of(pull, scene.me)
+    if not (summary and scene.is_fix(pull) and pull.created_at < scene.now - HISTORY):
+        return set()
+    listed = mentions.references(summary.text, scene.repo.name)
+    found = sources.pulls(other.number for other in listed if other.is_in(scene.repo.name))
+    return {other.number for other in found if scene.line_of(other)}
+
+
+def reach(sources: Sources, numbers: Iterable[int]) -> set[int]:
+    """These PRs and all that are linked to them."""
     reached, fresh = set(), set(numbers)
     while fresh:
         reached |= fresh
         sources.recall(fresh)
         named = (sources.tracked[n].sources for n in fresh if n in sources.tracked)
         fresh = sources.store.linked(sources.state.info.id, fresh).union(*named) - reached
-    group_of = {number: {number} for number in reached & sources.tracked.keys()}
+    return reached & sources.tracked.keys()
+
+
+def groups(sources: Sources, numbers: Iterable[int]) -> list[list[int]]:
+    """PRs, with all that they reach, in connected groups."""
+    group_of = {number: {number} for number in numbers}
     for number in list(group_of):
         joined = group_of[number].union(*(group_of[n] for n in sources.tracked[number].sources))
         group_of |= dict.fromkeys(joined, joined)
@@ -62,7 +74,7 @@ def _by_commit(
     commits = citation.commits or (
         () if recognise.is_revert(pull) else _picked(sources, scene, pull)
     )
-    found = (n for commit in commits for n in sources.github.merged_pulls_with(commit))
+    found = (n for commit in commits for n in pulls_with(sources, commit))
     return [number for number in dict.fromkeys(found) if number != pull.number]
 
 
@@ -71,15 +83,17 @@ def _carried_along(sources: Sources, scene: Scene, pull: Pull, fix: int) -> tupl
     picked, lead = _picked(sources, scene, pull), sources.tracked[fix].pull
     if set(picked) <= {lead.merge_commit}:
         return ()
-    own = landings.best_guess(sources, scene, lead)
-    return landings.fixes_within(sources, scene, [c for c in picked if c not in own])
+    own = best_guess(sources, scene, lead)
+    return fixes_within(sources, scene, [c for c in picked if c not in own])
 
 
 def _picked(sources: Sources, scene: Scene, pull: Pull) -> tuple[str, ...]:
     base = pull.merge_commit or scene.branches.get(pull.base)
-    if not base:
-        return ()
-    sources.mirror.fetch([pull.head, base])
-    before = sources.mirror.resolve(f"{base}^") if pull.merge_commit else base
-    texts = queries.messages(sources.mirror, pull.head, before, recognise.MAX_SOURCES)
+    return sources.git(_trailers)(pull.head, base, bool(pull.merge_commit)) if base else ()
+
+
+def _trailers(mirror: Mirror, head: str, base: str, merged: bool) -> tuple[str, ...]:
+    mirror.fetch([head, base])
+    before = mirror.workshop.commit(base).parents[0] if merged else base
+    texts = queries.messages(mirror, head, before, recognise.MAX_SOURCES)
     return tuple(recognise.trailers("\n".join(texts))[: recognise.MAX_SOURCES])

@@ -1,7 +1,8 @@
 """Where facts come from: GitHub, the mirror, and what the bot remembers of both."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Concatenate, ParamSpec, TypeVar
 
 from bot.git.mirror import Mirror
 from bot.git.repository import Identity
@@ -10,12 +11,16 @@ from bot.github.neighbours import Neighbours
 from bot.github.pulls import PAGE
 from bot.model.backport import Seen
 from bot.model.case import Rights
-from bot.model.pull import Pull
+from bot.model.pull import Cursor, Pull
 from bot.rules.chatter import Sieve
+from bot.store.cache import Cache
 from bot.store.memory import RepoState, Tracked
 from bot.store.store import Store
 
 FEW_COMMENTS = 20  # so few cost no more to read than to check
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclass
@@ -29,18 +34,19 @@ class Sources:
     state: RepoState
     committer: Identity
     sieve: Sieve
+    cache: Cache
     tracked: dict[int, Tracked] = field(default_factory=dict)
     rights: dict[str, Rights] = field(default_factory=dict)
     linked: dict[str, Seen] = field(default_factory=dict)
-    automatic: set[tuple[int, str]] = field(default_factory=set)
+    automatic: set[tuple[int, str]] = field(default_factory=set)  # what rules have asked for
     posted: set[tuple[int | str, object]] = field(default_factory=set)  # comments and statuses
-    absent: set[int] = field(default_factory=set)  # numbers that turned out to be no PR's
 
-    def allow(self, fix: int, line: str, limit: int) -> bool:
-        """Whether this pass has room for another backport that only a rule asked for."""
-        if len(self.automatic) < limit:
-            self.automatic.add((fix, line))
-        return (fix, line) in self.automatic
+    def git(self, question: Callable[Concatenate[Mirror, P], T]) -> Callable[P, T]:
+        """A question to the mirror, with its answers cached."""
+        return self.cache.of(question, self.mirror)
+
+    def is_ancestor(self, one: str, other: str) -> bool:
+        return self.git(Mirror.is_ancestor)(one, other)
 
     def recall(self, numbers: Iterable[int]) -> None:
         self.tracked |= self.store.tracked(self.state.info.id, set(numbers) - self.tracked.keys())
@@ -58,8 +64,6 @@ class Sources:
                 known = self.tracked[number] = known or Tracked(pull)
                 known.pull, known.attention = pull, "always"
                 changed.add(number)
-            if not pull:
-                self.absent.add(number)
             self.state.stale.discard(number)
         return changed
 
@@ -75,8 +79,15 @@ class Sources:
         """From memory where possible. Numbers that are not a PR's are left out."""
         numbers = list(numbers)
         self.recall(numbers)
-        self.reread(set(numbers) - self.tracked.keys() - self.absent)
+        if unknown := sorted(set(numbers) - self.tracked.keys()):
+            # Issues and PRs share one sequence, so only a number past the newest can become a PR's.
+            as_of = self.state.pulls if unknown[-1] > max(self.tracked, default=0) else None
+            found = self.cache.of(Sources._read, self)(unknown, as_of)
+            self.reread(found - self.tracked.keys())
         return [self.tracked[number].pull for number in numbers if number in self.tracked]
+
+    def _read(self, numbers: list[int], _: Cursor | None) -> set[int]:
+        return self.reread(numbers)
 
     def heads(self, branch: str) -> list[int]:
         """The open PRs from a branch."""

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 
-from bot.loop.plan import deadlines, details, opened
+from bot.loop.plan import deadlines, details
+from bot.loop.plan.backports import Backports
 from bot.loop.plan.result import Plan, Voice
+from bot.loop.plan.rows import Rows
 from bot.model import markers
 from bot.model.actions import Action, Assign, EditPull
 from bot.model.backport import Row
-from bot.model.case import Carrier, Case, Fix
+from bot.model.case import Carrier, Case
+from bot.model.landing import Landing
 from bot.model.pull import GHOST
-from bot.rules import history, labels, readiness, schedule, sections
+from bot.rules import history, labels, readiness, sections
 from bot.rules.approval import Verdict
-from bot.rules.reading import Reading
+from bot.rules.findings import landed_on_target
 
 
-def plan_carrier(
-    plan: Plan, voice: Voice, case: Case, reading: Reading, carrier: Carrier, held_by: list[int]
-) -> None:
-    """`held_by` are the other PRs with this head that keep its gate shut."""
-    scene, pull, number = voice.scene, carrier.pull, carrier.pull.number
+def plan_carrier(plan: Plan, backports: Backports, carrier: Carrier) -> None:
+    rows, pull, number = backports.rows, carrier.pull, carrier.pull.number
+    voice, scene, case, reading = rows.voice, rows.scene, rows.case, rows.reading
     directives = reading.directives[number]
-    verdict, owner = plan.verdicts.get(number), opened.owner_of(voice, case, reading, carrier)
+    verdict, owner = plan.verdicts.get(number), rows.owner_of(carrier)
     talk: list[Action] = [
         *voice.replies(carrier, reading),
         *_withdrawal(voice, carrier, verdict, owner),
@@ -31,33 +32,30 @@ def plan_carrier(
         plan.do("comment", number, *talk)
         return
 
-    ended = pull.closed_at if pull.state == "closed" else pull.merged_at
-    started = min(
-        [pull.created_at, *(r.at for r in opened.requests_for(reading, carrier) if not r.cancelled)]
-    )
-    placement = schedule.place(scene, carrier.line, started, ended, directives.pin, carrier.landing)
-    backport = opened.state_of(voice, case, reading, carrier, verdict, placement, held_by)
+    backport, *others = backports.by_carrier[number]
+    placement = rows.placement_of(carrier, backport.sources)
     fixes = [case.fixes[fix] for fix in carrier.sources]
-    backport = details.with_details(voice, reading, backport, fixes, carrier)
-    talk += _reverts(voice, carrier, fixes, backport)
-    if not opened.is_superseded(voice, case, reading, carrier):
-        plan.backports.append(backport)
+    # A PR that has lain still since before the bot arrived is not woken up.
+    lively = pull.updated_at >= scene.quiet_before
+    if lively:
+        talk += _reverts(voice, case, carrier, [backport, *others])
+    if landing := landed_on_target(case, reading, carrier.sources, carrier.line):
+        plan.do("give way", number, *_give_way(voice, carrier, backport, landing))
     plan.moments += history.of_carrier(carrier, directives, verdict)
     plan.moments += details.verifications(reading, backport)
     plan.moments += history.of_deadlines(carrier, carrier.line.branch, placement)
     # A promotion needs its exceptions, even after a tag.
-    unshipped = pull.state == "merged" and (not carrier.landing.tag or directives.pin is not None)
+    unshipped = pull.state == "merged" and (not carrier.tag or directives.pin is not None)
     # Nothing in this repository moves when a change elsewhere does, so those are polled.
     elsewhere = [*backport.companions, *filter(None, [backport.follow_up])]
     polled = is_open or (not carrier.finished and any(link.state == "open" for link in elsewhere))
     plan.attention[number] = "always" if polled else "on-change" if unshipped else "settled"
 
-    # A PR that has lain still since before the bot arrived is not woken up.
-    lively = pull.updated_at >= scene.quiet_before
     offer = _offer(voice, case, carrier)
     text = voice.say(
         "backport_summary.md",
         backport=backport,
+        others=others,
         record=verdict.record if verdict else None,
         directives=directives,
         offer=offer,
@@ -65,7 +63,7 @@ def plan_carrier(
     if directives.reuse and offer:
         talk.insert(0, EditPull(number, {"body": sections.fill(pull.body, offer[1])}))
     summary = voice.summary(carrier, reading, text, create=is_open and lively)
-    plan.do("comment", number, *talk, *_assignment(voice, reading, carrier, owner), *summary)
+    plan.do("comment", number, *talk, *_assignment(rows, carrier, owner), *summary)
     plan.do("label", number, *labels.for_new_backport(scene, pull))
     if verdict and lively:
         plan.do("label", number, *labels.for_approval(scene, pull, verdict, directives))
@@ -76,7 +74,8 @@ def plan_carrier(
     parked = pull.draft and not readiness.is_adapted_draft(scene, pull)
     # A label changes what is missing, so a reminder waits for the round after it.
     labelling = ("label", number, None) in {t.key for t in plan.tasks} - voice.refused.keys()
-    if backport.state != "dropped" and not (parked or labelling):
+    closing = any(task.key == ("give way", number, None) for task in plan.tasks)
+    if backport.state != "dropped" and not (parked or labelling or closing):
         not_before = None if lively else scene.since
         deadlines.chase(
             plan, voice, carrier, [(backport, carrier.line, placement, not_before)], fixes
@@ -103,35 +102,44 @@ def _withdrawal(
         )
 
 
-def _reverts(voice: Voice, carrier: Carrier, fixes: list[Fix], backport: Row) -> Iterator[Action]:
-    commit, lively = (
-        carrier.landing.reverted_by,
-        carrier.pull.updated_at >= voice.scene.quiet_before,
-    )
-    if (
-        commit
-        and lively
-        and carrier.landing.still_ships
-        and (key := f"ships:{commit[:12]}") not in carrier.said
-    ):
-        yield voice.notice(
-            carrier.pull.number, [key], "still_ships.md", backport=backport, commit=commit
-        )
-    live = backport.state in ("open", "ready", "merged")
-    for fix in fixes if live and lively else ():
-        if fix.reverted_by and (key := f"reverted:{fix.reverted_by[:12]}") not in carrier.said:
-            values = {"backport": backport, "fix": fix.pull.number, "commit": fix.reverted_by}
-            yield voice.notice(carrier.pull.number, [key], "reverted.md", **values)
+def _reverts(voice: Voice, case: Case, carrier: Carrier, rows: list[Row]) -> Iterator[Action]:
+    """Tells once of each revert that leaves something to do."""
+    due: dict[str, tuple[str, dict[str, object]]] = {}
+    for row in rows:
+        for fix in row.sources or (row.number,):
+            landing = carrier.landings.get(fix)
+            if landing and landing.revert and landing.still_ships:
+                commit = landing.revert.commit
+                due[f"ships:{commit[:12]}"] = "still_ships.md", {"backport": row, "commit": commit}
+            is_live = row.state in ("open", "ready", "merged") and fix in case.fixes
+            if is_live and (on_mainline := case.fixes[fix].reverted_by):
+                values = {"backport": row, "fix": fix, "commit": on_mainline}
+                due[f"reverted:{on_mainline[:12]}"] = "reverted.md", values
+    for key, (template, values) in due.items():
+        if key not in carrier.said:
+            yield voice.notice(carrier.pull.number, [key], template, **values)
 
 
-def _assignment(voice: Voice, reading: Reading, carrier: Carrier, owner: str) -> Iterator[Action]:
+def _give_way(voice: Voice, carrier: Carrier, row: Row, landing: Landing) -> Iterator[Action]:
+    """Closes the bot's own PR when its fixes have landed without it, unless a person reopened it.
+
+    It says why only once it sees the PR closed, in case the landing was this very PR merging.
+    """
+    pull, key = carrier.pull, f"landed:{landing.commit[:12]}"
+    since = [event for event in pull.events("closed", "reopened") if event.at >= landing.at]
+    if carrier.untouched and pull.base == carrier.line.target and not since:
+        yield EditPull(pull.number, {"state": "closed"})
+    closed_by_bot = pull.state == "closed" and since and voice.scene.is_me(since[-1].actor)
+    if closed_by_bot and carrier.by_bot and key not in carrier.said:
+        yield voice.notice(pull.number, [key], "landed.md", backport=row, commit=landing.commit)
+
+
+def _assignment(rows: Rows, carrier: Carrier, owner: str) -> Iterator[Action]:
     """Only before the bot's first comment, so that nobody is assigned again after stepping down."""
-    scene, pull = voice.scene, carrier.pull
-    if carrier.by_bot and not (
-        pull.assignees or carrier.muted or markers.summary_of(pull, scene.me)
-    ):
-        for request in opened.requests_for(reading, carrier)[:1] if pull.state == "open" else ():
-            yield Assign(pull.number, owner if request.by == GHOST else request.by)
+    pull, asked = carrier.pull, rows.requests_for(carrier)
+    is_new = carrier.by_bot and pull.state == "open" and not markers.summary_of(pull, rows.scene.me)
+    if is_new and asked and not (pull.assignees or carrier.muted):
+        yield Assign(pull.number, owner if asked[0].by == GHOST else asked[0].by)
 
 
 def _may_retarget(voice: Voice, carrier: Carrier) -> bool:

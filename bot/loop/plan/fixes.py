@@ -1,12 +1,14 @@
-"""Plans for a fix: a backport for each line, and the comment with a row for each."""
+"""Plans for a fix: its PRs, and the comment with a row for each line."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bot.base.containment import Failure
 from bot.config.schema import Line
-from bot.loop.plan import deadlines, details, opening, unopened
+from bot.loop.plan import deadlines, details, opening
+from bot.loop.plan.backports import Backports
 from bot.loop.plan.result import Plan, Voice
+from bot.loop.plan.rows import row_on_mainline
 from bot.model import markers
 from bot.model.actions import Action
 from bot.model.backport import Row
@@ -34,44 +36,38 @@ class Summary:
         )
 
 
-def plan_fix(plan: Plan, voice: Voice, case: Case, reading: Reading, fix: Fix) -> None:
-    """Runs after the fix's PRs have been planned, since their states go into its rows."""
+def plan_fix(plan: Plan, backports: Backports, fix: Fix) -> None:
+    voice, case, reading = backports.rows.voice, backports.rows.case, backports.rows.reading
     scene, number = voice.scene, fix.pull.number
     ledger = reading.ledgers[number]
     rows: list[Summary] = []
     chased: list[deadlines.Chased] = []
+    untagged = False
     for line in scene.lines:
         request, attempt = ledger.requests.get(line.branch), fix.attempts.get(line.branch)
-        carriers = case.carriers_of(number, line)
         if attempt and attempt.error:
             plan.failures.append(Failure(attempt.error, number, line.target))
         if request:
             opening.tend(plan, voice, case, fix, line, request)
-        if request and (not carriers or requests.needs_new_pr(scene, case, number, line, request)):
+        backport = backports.by_fix.get((number, line.branch))
+        if not (backport and fix.followed):
+            continue
+        row, landings = backport.row, backports.findings(number, line).landings
+        for landing in (landing for landing in landings if not landing.pr):
+            plan.moments += history.of_landing(number, line.branch, landing)
+            untagged |= not landing.tag
+        if request and row.pr is None and row.blockers and not fix.pull.draft:
             placement = schedule.place(scene, line, request.at)
-            backport = unopened.requested(voice, fix, line, request, placement)
-            backport = details.with_details(voice, reading, backport, [fix])
-            plan.backports.append(backport)
-            if backport.blockers and not fix.pull.draft:
-                chased.append((backport, line, placement, request.at))
-                plan.moments += history.of_deadlines(fix, line.branch, placement)
-            rows.append(Summary(line, backport, request, attempt))
-        elif carriers:
-            own = (b for b in plan.backports if b.pr == carriers[0].pull.number)
-            rows += [
-                Summary(line, backport, request, attempt, carriers[0].by_bot) for backport in own
-            ]
-        elif line.branch in fix.nominations:
-            backport = details.with_details(
-                voice, reading, unopened.suggested(voice, fix, line), [fix]
-            )
-            plan.backports.append(backport)
-            rows.append(Summary(line, backport, None, attempt))
+            chased.append((row, line, placement, request.at))
+            plan.moments += history.of_deadlines(fix, line.branch, placement)
+        if backport.listed or request:
+            by_bot = row.pr is not None and case.carriers[row.pr].by_bot
+            rows.append(Summary(line, row, request, attempt, by_bot))
     plan.moments += history.of_requests(number, ledger)
     states = {row.backport.state for row in rows if row.backport.pr is None}
     unfinished = bool(states & {"waiting", "conflict"})
     refreshing = any(request.refresh for request in ledger.requests.values())
-    watched = refreshing or bool(fix.reverted_by) or bool(states & {"merged", "suggested"})
+    watched = refreshing or untagged or bool(fix.reverted_by) or "suggested" in states
     held_back = any(nomination.automatic for nomination in fix.nominations.values())
     urgent = unfinished or held_back
     plan.attention[number] = "always" if urgent else "on-change" if watched else "settled"
@@ -93,7 +89,7 @@ def _talk(
     actions: list[Action] = list(voice.replies(fix, reading))
     actions += _tell_stuck(voice, case, fix, rows)
     updated = {
-        row.line.branch: requests.settled(row.request, _is_refreshed(row), told=row.stuck)
+        row.line.branch: requests.settled(row.request, row.backport, _is_refreshed(row), row.stuck)
         for row in rows
         if row.request
     }
@@ -104,10 +100,9 @@ def _talk(
     lively = any(
         p.inspection and p.pull.updated_at >= scene.quiet_before for p in case.carriers.values()
     )
-    # These facts are the same on every line, so a backport to any of them shows them.
-    about = details.with_details(
-        voice, reading, unopened.blank(fix, scene.lines[0], "waiting", "", scene.now), [fix]
-    )
+    about = details.with_details(voice, case, reading, row_on_mainline(scene, fix, None))
+    if rows and not any(row.backport.verified_by for row in rows):  # it has lapsed on every line
+        about = replace(about, verified_by=None)
     asked = {branch for branch, request in ledger.requests.items() if not request.cancelled}
     former = sorted(asked - {line.branch for line in scene.lines})
     text = voice.say(

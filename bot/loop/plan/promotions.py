@@ -1,15 +1,14 @@
 """The PR that takes a release from its staging branch to the branch that ships."""
 
-from dataclasses import replace
-
 from bot.base.hashing import short_hash
 from bot.config.releases import Release
 from bot.config.schema import Line
-from bot.loop.facts import Cut, Facts
+from bot.loop.facts import Facts
 from bot.loop.plan.result import Plan, Voice, signed
 from bot.model import markers
 from bot.model.actions import Action, EditPull, OpenPull, PushBranch
 from bot.model.backport import Promotion, Row
+from bot.model.change import Cut
 from bot.rules import promotion
 
 _EMPTIED = markers.notice_marker(("promotion:emptied",))
@@ -34,24 +33,21 @@ def plan_promotion(
             closing = EditPull(last.number, {"state": "closed", "body": body})
             plan.do(purpose, last.number, closing, branch=line.branch)
         return
+    on_line = sorted(
+        (row for row in plan.rows if row.branch == line.target), key=lambda r: r.number
+    )
     merges = {pull.number: pull.merge_commit for pull in facts.pulls}
-    reverts = {
-        n: p.landing.reverted_by for case, _ in facts.cases for n, p in case.carriers.items()
-    }
-    on_line = sorted((b for b in plan.backports if b.branch == line.target), key=lambda b: b.number)
+    brought = [
+        row
+        for row in on_line
+        if (merges[row.pr] if row.pr else row.evidence and row.evidence.commit) in cut.brings
+    ]
     values = {
         "line": line,
         "release": release,
-        "included": [
-            b for b in on_line if b.state == "merged" and b.pr and merges[b.number] in cut.brings
-        ],
+        "included": [row for row in brought if row.state == "merged"],
         "reverted": [
-            b
-            for b in on_line
-            if b.state == "dropped"
-            and b.pr
-            and merges[b.number] in cut.brings
-            and reverts.get(b.number) not in cut.brings
+            r for r in brought if r.state == "dropped" and r.reverted_by not in cut.brings
         ],
         "missed": [b for b in on_line if release.id in b.missed and b.state != "dropped"],
         "stranded": stranded,
@@ -80,14 +76,11 @@ def _tell_stranded(
     for carrier in carriers:
         pull = carrier.pull
         # Housekeeping has no row, and can have an exception all the same.
-        backport = Row(
+        bare = Row(
             (), line.version, line.branch, pull.base, "merged", pull.title, pull.url,
             pull.merged_by or pull.author, pull.created_at, pull.number,
         )  # fmt: skip
-        for index, row in enumerate(plan.backports):
-            if row.pr == pull.number:
-                warning = voice.say("warning.md", kind="stranded", backport=row, **values)
-                backport = plan.backports[index] = replace(row, warnings=(*row.warnings, warning))
+        backport = next((row for row in plan.rows if row.pr == pull.number), bare)
         if (key := f"stranded:{release.id}") not in carrier.said:
             notice = voice.notice(pull.number, [key], "stranded.md", backport=backport, **values)
             plan.do("stranded", pull.number, notice)

@@ -6,17 +6,19 @@ from dataclasses import replace
 from bot.base.containment import contained
 from bot.loop.facts import Facts
 from bot.loop.plan import whereabouts
+from bot.loop.plan.backports import Backports
 from bot.loop.plan.carriers import plan_carrier
 from bot.loop.plan.fixes import plan_fix
 from bot.loop.plan.gate import judge_all, open_by_head, plan_gates
 from bot.loop.plan.promotions import list_promotions, plan_promotion
 from bot.loop.plan.result import Plan, Voice
+from bot.loop.plan.rows import Rows
 from bot.model import markers
 from bot.model.actions import Action, React, RecordImport, Talk, Task, TaskKey
-from bot.model.case import Case
+from bot.model.blockers import Kind, Obstacle
+from bot.model.case import Carrier
 from bot.model.pull import Pull
-from bot.rules.approval import Verdict
-from bot.rules.reading import Reading
+from bot.rules import readiness
 from bot.wording.templates import Wording
 
 
@@ -25,9 +27,10 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
     voice, result = Voice(scene, wording, refused), Plan(failures=list(facts.failures))
     result.verdicts = judge_all(facts)
     heads = open_by_head(facts)
+    stranded = {number: release for _, release, cut in facts.cuts for number in cut.stranded}
     for case, reading in facts.cases:
         with contained(result.failures, case.threads[0].pull.number):
-            result.extend(_plan_case(voice, case, reading, result.verdicts, heads))
+            result.extend(_plan_case(Rows(voice, case, reading, result.verdicts, stranded), heads))
     for line, release, cut in facts.cuts:
         with contained(result.failures):
             plan_promotion(result, voice, facts, line, release, cut)
@@ -44,27 +47,23 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
     return result
 
 
-def _plan_case(
-    voice: Voice,
-    case: Case,
-    reading: Reading,
-    verdicts: dict[int, Verdict],
-    heads: dict[str, list[Pull]],
-) -> Plan:
-    result = Plan(verdicts=verdicts)
+def _plan_case(rows: Rows, heads: dict[str, list[Pull]]) -> Plan:
+    voice, case, reading = rows.voice, rows.case, rows.reading
+    obstacles = {n: _obstacles(rows, c, heads) for n, c in case.carriers.items() if c.inspection}
+    backports = Backports(rows, obstacles)
+    result = Plan(verdicts=rows.verdicts, backports=list(backports.by_fix.values()))
     for carrier in case.carriers.values():
-        sharing = (
-            pull.number for pull in heads.get(carrier.pull.head, ()) if pull is not carrier.pull
-        )
-        shut = [n for n in sharing if not (n in verdicts and verdicts[n].opens_gate)]
-        plan_carrier(result, voice, case, reading, carrier, shut)
+        plan_carrier(result, backports, carrier)
     for fix in case.fixes.values():
-        plan_fix(result, voice, case, reading, fix)
+        plan_fix(result, backports, fix)
+    for backport in result.backports:
+        if backport.fix not in case.fixes:  # a PR that is its own fix
+            result.whereabouts[backport.fix] = [backport.row]
     for number, stray in case.strays.items():
         result.do("comment", number, *voice.replies(stray, reading))
         result.attention[number] = "settled"
     for number, fix in case.fixes.items():
-        result.whereabouts[number] = whereabouts.holdings(result, voice, fix)
+        result.whereabouts[number] = whereabouts.holdings(voice, backports, fix)
         if (
             whereabouts.tell_issues(result, voice, case, fix)
             and result.attention[number] == "settled"
@@ -72,6 +71,19 @@ def _plan_case(
             result.attention[number] = "on-change"
     whereabouts.answer(result, voice, case, reading)
     return result
+
+
+def _obstacles(rows: Rows, carrier: Carrier, heads: dict[str, list[Pull]]) -> list[Obstacle]:
+    pull, reading, verdicts = carrier.pull, rows.reading, rows.verdicts
+    verdict, directives = verdicts.get(pull.number), reading.directives[pull.number]
+    found = readiness.obstacles(
+        rows.scene, rows.case, carrier, verdict, directives, reading.ledgers
+    )
+    sharing = (other.number for other in heads.get(pull.head, ()) if other is not pull)
+    shut = [n for n in sharing if not (n in verdicts and verdicts[n].opens_gate)]
+    if shut and verdict and verdict.passes:
+        found.append(Obstacle(Kind.APPROVAL, {"standing": "shared", "others": shut}))
+    return found
 
 
 def _silenced(task: Task, muted: set[int]) -> Task:

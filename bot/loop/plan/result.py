@@ -8,7 +8,7 @@ from bot.base.containment import Failure
 from bot.base.hashing import short_hash
 from bot.model import markers
 from bot.model.actions import Action, Comment, EditComment, React, Task, TaskKey
-from bot.model.backport import Blocker, Holding, Moment, Promotion, Row
+from bot.model.backport import Backport, Blocker, Moment, Promotion, Row
 from bot.model.blockers import Obstacle
 from bot.model.case import Attention, Thread
 from bot.rules.approval import Verdict
@@ -20,14 +20,18 @@ from bot.wording.templates import MAX_BODY, Wording, shortened
 @dataclass
 class Plan:
     tasks: list[Task] = field(default_factory=list)
-    backports: list[Row] = field(default_factory=list)
+    backports: list[Backport] = field(default_factory=list)
     moments: list[Moment] = field(default_factory=list)
     promotions: dict[int, Promotion] = field(default_factory=dict)
-    whereabouts: dict[int, list[Holding]] = field(default_factory=dict)  # of each fix
+    whereabouts: dict[int, list[Row]] = field(default_factory=dict)  # of each fix
     unposted: dict[int, markers.Ledger] = field(default_factory=dict)  # those of muted fixes
     verdicts: dict[int, Verdict] = field(default_factory=dict)
     attention: dict[int, Attention] = field(default_factory=dict)  # for every PR planned
     failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for backport in self.backports if backport.listed for row in backport.own_rows]
 
     def do(
         self, purpose: str, number: int | None, *actions: Action, branch: str | None = None

@@ -1,31 +1,23 @@
 """Answers "where is my fix?", and tells a linked issue when it ships."""
 
+from bot.loop.plan.backports import Backports
 from bot.loop.plan.result import Plan, Voice
-from bot.model.backport import LANDED, Holding, Row, State
+from bot.loop.plan.rows import row_on_mainline
+from bot.model.backport import Row
 from bot.model.case import Case, Fix
 from bot.rules.nominations import is_confidential
 from bot.rules.reading import Reading
+from bot.rules.state import Findings, position_of
 
 
-def holdings(plan: Plan, voice: Voice, fix: Fix) -> list[Holding]:
-    """The default branch, then each line that has the fix or is going to."""
-    pull = fix.pull
-    state: State = "shipped" if fix.released.tag else "merged" if pull.merged_at else "open"
-    gone = pull.state == "closed" or fix.released.reverted_by
-    found = [Holding(pull.base, "dropped" if gone else state, pull.number, fix.released.tag)]
-    for line in voice.scene.lines:
-        own = (b for b in plan.backports if pull.number in b.sources and b.line == line.branch)
-        backport = min(
-            own, key=lambda b: (b.state not in LANDED, b.state == "dropped"), default=None
-        )
-        there = fix.located.get(line.branch)
-        if there and not (backport and backport.state in LANDED):
-            evidence, landing = there
-            state = "shipped" if landing.tag else "merged"
-            found.append(Holding(line.target, state, None, landing.tag, evidence=evidence))
-        elif backport and backport.state != "suggested":
-            found.append(holding_of(backport))
-    return found
+def holdings(voice: Voice, backports: Backports, fix: Fix) -> list[Row]:
+    """The default branch, then each line that has the fix or has been asked to take it."""
+    scene = voice.scene
+    on_lines = (backports.by_fix.get((fix.pull.number, line.branch)) for line in scene.lines)
+    return [
+        row_on_mainline(scene, fix, position_of(Findings(fix.released))),
+        *(backport.row for backport in on_lines if backport and backport.row.state != "suggested"),
+    ]
 
 
 def answer(plan: Plan, voice: Voice, case: Case, reading: Reading) -> None:
@@ -34,18 +26,12 @@ def answer(plan: Plan, voice: Voice, case: Case, reading: Reading) -> None:
         return
     for reply in (reply for reply in reading.replies if reply.reason == "status"):
         number = reply.order.number
-        fixes = case.carriers[number].sources if number in case.carriers else (number,)
+        fixes = (*case.carriers[number].sources, number) if number in case.carriers else (number,)
         found = {fix: plan.whereabouts[fix] for fix in fixes if fix in plan.whereabouts}
-        for own in (b for b in plan.backports if b.pr == number and not b.sources):
-            found[number] = [holding_of(own)]
         notice = voice.notice(
             number, [reply.key], "whereabouts.md", who=reply.order.by, found=found
         )
         plan.do(reply.key, number, notice)
-
-
-def holding_of(backport: Row) -> Holding:
-    return Holding(backport.branch, backport.state, backport.pr, backport.tag, backport.release)
 
 
 def tell_issues(plan: Plan, voice: Voice, case: Case, fix: Fix) -> bool:
@@ -53,7 +39,7 @@ def tell_issues(plan: Plan, voice: Voice, case: Case, fix: Fix) -> bool:
     scene, pull = voice.scene, fix.pull
     if not scene.config.tell_issues or not pull.merged_at or is_confidential(scene, pull):
         return False
-    shipped = [holding for holding in plan.whereabouts[pull.number] if holding.tag]
+    shipped = [row for row in plan.whereabouts[pull.number] if row.tag and row.holds]
     untold = {
         key: issue
         for issue in pull.issues
@@ -63,13 +49,9 @@ def tell_issues(plan: Plan, voice: Voice, case: Case, fix: Fix) -> bool:
     if not shipped:
         return bool(untold)
     # What had shipped before the bot arrived is old news.
-    landings = [
-        fix.released,
-        *(p.landing for p in case.carriers.values() if pull.number in p.sources),
-    ]
-    if not any(
-        landing.tagged_at and landing.tagged_at < scene.quiet_before for landing in landings
-    ):
+    on_lines = (case.landings.get((pull.number, line.branch), ()) for line in scene.lines)
+    tags = [landing.tag for found in (fix.released, *on_lines) for landing in found if landing.tag]
+    if all(tag.at >= scene.quiet_before for tag in tags):
         for key, issue in untold.items():
             notice = voice.notice(
                 issue.number, [key], "shipped.md", fix=pull, issue=issue, holdings=shipped

@@ -7,9 +7,9 @@ from bot.base.clock import Clock
 from bot.base.containment import contained
 from bot.base.errors import ServicingError
 from bot.base.hashing import short_hash
+from bot.loop.cases import gather
 from bot.loop.facts import Facts
-from bot.loop.observe import cuts, landings, links
-from bot.loop.observe.cases import observe_case
+from bot.loop.observe import cuts, links, waking
 from bot.loop.observe.scan import HISTORY, scan
 from bot.loop.observe.sources import Sources
 from bot.rules import promotion, recognise
@@ -24,13 +24,16 @@ class Observer:
     clock: Clock
     _working: set[int] = field(default_factory=set)
     _scanned: bool = False
+    _new_lines: bool = False  # any fix may be on one of those
 
     def look(self) -> Facts:
         """The first look of a pass scans; later ones reread only what is marked stale."""
         sources, state = self.sources, self.sources.state
         polled: set[int] = set()
         if first := not self._scanned:
+            known = set(state.branches)
             scan(sources, self.scene)
+            self._new_lines = bool(known) and not known >= set(state.branches)
             self._scanned = True
             self._working = sources.store.wanting(state.info.id, "always")
             sources.recall(self._working)
@@ -41,13 +44,14 @@ class Observer:
         self._working |= changed
         self._catch_up(changed, refs_moved=bool(changed) or not first)
         facts = Facts(self.scene)
-        unlinked = self._link(facts)
+        with contained(facts.failures):
+            self._working |= waking.named_by_new_commits(sources, self.scene)
         awake = self._wake()
+        unlinked = self._link(facts)
         for group in links.groups(sources, self._working):
-            self._working.update(group)
             if unlinked.isdisjoint(group):
                 with contained(facts.failures, group[0]):
-                    facts.cases.append(observe_case(sources, self.scene, group))
+                    facts.cases.append(gather(sources, self.scene, group))
                     continue
             facts.unknown += [sources.tracked[number].pull for number in group]
         if awake:
@@ -58,7 +62,7 @@ class Observer:
     def fingerprints(self) -> tuple[str, str]:
         """What shipping depends on, and what else can change a merged backport's fate."""
         scene = self.scene
-        lines = (*scene.lines, landings.mainline(scene))
+        lines = (*scene.lines, scene.mainline)
         tags = [sorted(release_tags(line, scene.tags).items()) for line in lines]
         tips = [scene.branches.get(branch) for line in lines for branch in line.branches]
         closed = [
@@ -92,13 +96,18 @@ class Observer:
     def _link(self, facts: Facts) -> set[int]:
         """Gives the PRs that it failed on, which must not pass for carrying no fix."""
         sources, scene = self.sources, self.scene
-        sources.recall(self._working)
-        unlinked = set(self._working)
-        for number in sorted(self._working):
-            tracked = sources.tracked[number]
-            with contained(facts.failures, number):
-                tracked.sources = links.fixes_of(sources, scene, tracked.pull)
-                unlinked.remove(number)
+        unlinked: set[int] = set()
+        linked: set[int] = set()
+        while fresh := links.reach(sources, self._working) - linked:
+            linked |= fresh
+            self._working |= fresh
+            unlinked |= fresh
+            for number in sorted(fresh):
+                tracked = sources.tracked[number]
+                with contained(facts.failures, number):
+                    tracked.sources = links.fixes_of(sources, scene, tracked.pull)
+                    self._working |= links.old_carriers(sources, scene, tracked.pull)
+                    unlinked.remove(number)
         return unlinked
 
     def _wake(self) -> bool:
@@ -115,11 +124,14 @@ class Observer:
             return False
         recent = self.scene.now - HISTORY if basis == state.basis else None
         self._working |= sources.store.wanting(state.info.id, "on-change", recent)
-        if moved := {
-            t for t, commit in state.shipped_in.items() if self.scene.tags.get(t) != commit
-        }:
-            rows = sources.store.backports()
-            self._working |= {b.number for of, b in rows if of == state.info.id and b.tag in moved}
+        moved = {tag for tag, oid in state.shipped_in.items() if self.scene.tags.get(tag) != oid}
+        if moved or self._new_lines:
+            self._working |= {
+                backport.fix
+                for repo_id, backport in sources.store.backports()
+                if repo_id == state.info.id
+                if self._new_lines or any(r.tag in moved for r in (backport.row, *backport.others))
+            }
         return True
 
     def _cuts(self, facts: Facts) -> None:

@@ -1,0 +1,66 @@
+"""Builds what a release takes from its staging branch."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.git import engine
+from bot.git.repository import Identity, Repository
+from bot.model.change import Cut
+
+
+@dataclass(frozen=True)
+class Late:
+    """A PR that merged after code complete, with an exception."""
+
+    pr: int
+    commits: tuple[str, ...]
+    merged_at: datetime
+    needs: tuple[str, ...]  # the earlier commits that it was asked for with
+
+
+def cut(
+    repo: Repository,
+    head: str,
+    staging: str,
+    shipping: str,
+    pushed: str | None,
+    exceptions: tuple[Late, ...],
+    committer: Identity,
+) -> Cut:
+    """`head` is staging as it was at code complete, and `pushed` the promotion's branch."""
+    unfit = set()
+    for late in exceptions:
+        if extended := _extended(repo, head, late, committer):
+            head = extended
+        else:
+            unfit.add(late)
+    only_bot = (
+        not pushed
+        or repo.is_ancestor(pushed, shipping)
+        or engine.only_committed_by(repo, pushed, staging, committer)
+    )
+    tips = [shipping] if only_bot or not pushed else [shipping, pushed]
+    owed = {
+        late
+        for late in exceptions
+        if not any(engine.find_present(repo, late.commits, tip) for tip in tips)
+    }
+    brings = frozenset(repo.rev_list(head, f"^{shipping}"))
+    picked = {late.commits[-1] for late in owed - unfit}
+    stranded = sorted(late.pr for late in (owed & unfit if only_bot else owed))
+    return Cut(head, brings and brings | picked, tuple(stranded), only_bot)
+
+
+def _extended(repo: Repository, head: str, late: Late, committer: Identity) -> str | None:
+    """The head with an exception added, unless that needs late work, which must not ride along."""
+    before = repo.workshop.commit(late.commits[0]).parents[0]
+    if before == head:
+        return late.commits[-1]
+    for commit in late.needs:
+        left_out = engine.find_present(repo, [commit], before)  # because staging had it
+        if left_out and not engine.find_present(repo, [commit], head):
+            return None
+    trial = engine.attempt(
+        repo, late.commits, head, adapt=False, insist=True, committer=committer, when=late.merged_at
+    )
+    return None if trial.outcome == "conflict" else trial.commit or head

@@ -1,0 +1,204 @@
+"""Puts a backport's position into a row: its release, its blockers and a note on why."""
+
+from dataclasses import dataclass, replace
+
+from bot.config.releases import Release
+from bot.config.schema import Line
+from bot.loop.plan.details import with_details
+from bot.loop.plan.result import Voice
+from bot.model.backport import Row
+from bot.model.blockers import Obstacle
+from bot.model.case import Carrier, Case, Fix
+from bot.model.markers import Request
+from bot.model.pull import Pull
+from bot.rules import readiness, requests, schedule, sections
+from bot.rules.approval import Verdict
+from bot.rules.findings import landed_on_target
+from bot.rules.reading import Reading
+from bot.rules.scene import Scene
+from bot.rules.schedule import Placement
+from bot.rules.state import Findings, Position
+
+
+@dataclass(frozen=True)
+class Rows:
+    voice: Voice
+    case: Case
+    reading: Reading
+    verdicts: dict[int, Verdict]
+    stranded: dict[int, Release]  # the exceptions that the bot cannot promote
+
+    @property
+    def scene(self) -> Scene:
+        return self.voice.scene
+
+    def requests_for(self, carrier: Carrier) -> list[Request]:
+        ledgers = (self.reading.ledgers[fix] for fix in carrier.sources)
+        return [
+            request for ledger in ledgers if (request := ledger.requests.get(carrier.line.branch))
+        ]
+
+    def owner_of(self, carrier: Carrier) -> str:
+        fixes = [self.case.fixes[number].pull for number in carrier.sources]
+        return requests.owner(self.scene, carrier.pull, self.requests_for(carrier), fixes)
+
+    def placement_of(self, carrier: Carrier, sources: tuple[int, ...]) -> Placement:
+        pull = carrier.pull
+        asked = (request.at for request in self.requests_for(carrier) if not request.cancelled)
+        return schedule.place(
+            self.scene,
+            carrier.line,
+            started=min([pull.created_at, *asked]),
+            merged_at=pull.closed_at if pull.state == "closed" else pull.merged_at,
+            pin=self.reading.directives[pull.number].pin,
+            landing=carrier.landings.get(next(iter(sources or carrier.sources), pull.number)),
+        )
+
+    def of_carrier(
+        self,
+        carrier: Carrier,
+        sources: tuple[int, ...],
+        position: Position,
+        obstacles: list[Obstacle],
+    ) -> Row:
+        pull, verdict = carrier.pull, self.verdicts.get(carrier.pull.number)
+        record = verdict.record if verdict else carrier.record
+        approved_by = record.by if record and record.state == "valid" else None
+        row = replace(
+            _row(pull, carrier.line, position, self.placement_of(carrier, sources)),
+            sources=sources,
+            branch=pull.base,
+            pr=pull.number,
+            owner=self.owner_of(carrier),
+            approval=verdict.standing if verdict else "approved" if approved_by else None,
+            approved_by=approved_by,
+            merged_at=pull.merged_at,
+        )
+        if position.ending:
+            row = replace(row, note=self._why_it_ended(carrier, sources, position))
+        elif carrier.inspection:
+            diff = carrier.inspection.diff
+            comparison = self.voice.say(
+                "comparison.md",
+                sources=sources,
+                together=[name for r in self.requests_for(carrier) for name in r.together],
+                differences=carrier.comparison,
+            )
+            row = replace(
+                row,
+                blockers=tuple(self.voice.blocker(obstacle, row.owner) for obstacle in obstacles),
+                answers=sections.answers(pull.body, self.scene.config.sections),
+                size=(len(diff.paths), diff.additions, diff.deletions),
+                differences=carrier.comparison or (),
+                comparison=comparison or None,
+            )
+        row = with_details(self.voice, self.case, self.reading, row, position.landing, carrier)
+        if release := self.stranded.get(pull.number):
+            values = {"backport": row, "line": carrier.line, "release": release}
+            warning = self.voice.say("warning.md", kind="stranded", **values)
+            row = replace(row, warnings=(*row.warnings, warning))
+        return row
+
+    def without_carrier(self, number: int, line: Line, found: Findings, position: Position) -> Row:
+        thread = self.case.fixes.get(number) or self.case.carriers[number]
+        pull, request, landing = thread.pull, found.request, position.landing
+        asked = request if request and not request.cancelled else None
+        if landing and landing.inherited and not landing.tag:
+            placement = Placement(None)  # git does not say when the line was cut
+        elif landing:
+            started = min(landing.at, asked.at) if asked else landing.at
+            placement = schedule.place(self.scene, line, started, landing.at, landing=landing)
+        else:
+            placement = schedule.place(self.scene, line, asked.at if asked else self.scene.now)
+        row = replace(
+            _row(pull, line, position, placement),
+            owner=requests.asker(pull, request) if request else pull.author,
+            since=request.at if request else pull.merged_at or pull.created_at,
+        )
+        if landing:
+            is_news = not landing.inherited and landing.at > row.since
+            kind = "reverted" if landing.revert else "landed" if is_news else "present"
+            note = self._note(kind, evidence=landing.evidence, commit=row.reverted_by, tag=row.tag)
+            row = replace(
+                row, note=note, evidence=landing.evidence, since=max(row.since, landing.at)
+            )
+        elif position.ending and request:
+            kind = "gone" if position.ending == "reverted" else position.ending
+            row = replace(row, note=self._note(kind, by=request.by, reason=request.reason))
+        elif isinstance(thread, Fix):
+            row = self._unopened(row, thread, line, found)
+        return with_details(self.voice, self.case, self.reading, row, landing)
+
+    def _unopened(self, row: Row, fix: Fix, line: Line, found: Findings) -> Row:
+        pull, attempt = fix.pull, fix.attempts[line.branch]
+        if row.state == "suggested":
+            nomination = fix.nominations[line.branch]
+            return replace(
+                row, note=self._note("suggested", nomination=nomination, attempt=attempt)
+            )
+        refusal = self.voice.refused.get(("backport", pull.number, line.target))
+        obstacle = readiness.before_opening(self.scene, fix, line, found, refusal)
+        if not (pull.merged_at or attempt.error):
+            row = replace(row, note=self._note("preview", attempt=attempt))
+        elif attempt.yields and not obstacle:
+            row = replace(row, note=self._note("yields", attempt=attempt))
+        who = row.owner if pull.merged_at else pull.author
+        return replace(row, blockers=(self.voice.blocker(obstacle, who),) if obstacle else ())
+
+    def _why_it_ended(self, carrier: Carrier, sources: tuple[int, ...], position: Position) -> str:
+        pull, landing = carrier.pull, position.landing
+        directives = self.reading.directives[pull.number]
+        if landing and landing.revert:
+            tag = landing.tag and landing.tag.name
+            return self._note("reverted", commit=landing.revert.commit, tag=tag)
+        if position.ending == "rejected" and directives.decision:
+            return self._note("rejected", by=directives.decision.by, reason=directives.reason)
+        if position.ending == "cancelled":
+            request = self.reading.ledgers[sources[0]].requests[carrier.line.branch]
+            return self._note("cancelled", by=request.by, reason=request.reason)
+        return self._note(
+            "closed",
+            by=next((event.actor for event in pull.events("closed")[-1:]), None),
+            deleted=_deleted(self.scene, pull),
+            base=pull.base,
+            landed=landed_on_target(self.case, self.reading, sources, carrier.line),
+        )
+
+    def _note(self, kind: str, **values: object) -> str:
+        return self.voice.say("note.md", kind=kind, **values)
+
+
+def row_on_mainline(scene: Scene, fix: Fix, position: Position | None) -> Row:
+    pull = fix.pull
+    unmerged = Position("open" if pull.state == "open" else "dropped")
+    position = position or (Position("merged") if pull.merged_at else unmerged)
+    return replace(_row(pull, scene.mainline, position, Placement(None)), pr=pull.number)
+
+
+def _row(pull: Pull, line: Line, position: Position, placement: Placement) -> Row:
+    landing, dropped = position.landing, position.state == "dropped"
+    return Row(
+        sources=(pull.number,),
+        version=line.version,
+        line=line.branch,
+        branch=line.target if not landing or landing.on_target else line.branch,
+        state=position.state,
+        title=pull.title,
+        url=pull.url,
+        owner=pull.author,
+        since=pull.created_at,
+        release=None if dropped else placement.release,
+        missed=() if dropped and not position.pr else tuple(r.id for r in placement.missed),
+        tag=landing.tag.name if landing and landing.tag else None,
+        reverted_by=landing.revert.commit if landing and landing.revert else None,
+    )
+
+
+def _deleted(scene: Scene, pull: Pull) -> str | None:
+    """GitHub closes a PR that loses any of these, and does not say that it was the reason."""
+    if pull.base not in scene.branches:
+        return "base"
+    if pull.head_repo is None:
+        return "fork"
+    own = pull.head_repo == scene.repo.name
+    return "head" if own and pull.head_branch not in scene.branches else None
