@@ -55,7 +55,7 @@ def _own_settings(
 ) -> OwnSettings:
     """Reading them takes a fetch of the history, so it asks first whether there are any."""
     tip = branches.get(probe.info.default_branch)
-    paths = {path.lower() for path in probe.paths_in(".github")}
+    paths = {path.lower() for path in probe.listing(".github")}
     if tip and repo.own_settings and paths & {OWN_FILE, TEMPLATES}:
         return read_own(mirror, repo, RepoState(probe.info), tip)
     return OwnSettings()

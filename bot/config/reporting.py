@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from bot.config.calendar import WEEKDAYS
-from bot.config.values import Many, Table, Text, TimeOfDay, Version, Zone
+from bot.config.values import Many, Table, Text, TimeOfDay, Version, Zone, listed_once
 
 
 class Serve(Table):
@@ -105,8 +105,5 @@ class Digest(Table):
     def _deliverable(self) -> Self:
         if not self.sender and any(destination.email for destination in self.to):
             raise ValueError('e-mail needs a sender; add sender = "servicing@example.com"')
-        names = [destination.name.casefold() for destination in self.to]
-        for name in names:
-            if names.count(name) > 1:
-                raise ValueError(f"{name} is listed twice; keep one")
+        listed_once([destination.name.casefold() for destination in self.to])
         return self

@@ -27,6 +27,7 @@ from bot.config.values import (
     Table,
     Text,
     Version,
+    listed_once,
     lower,
 )
 
@@ -91,9 +92,7 @@ class Line(Table):
 
 def _own_branches(lines: tuple[Line, ...]) -> tuple[Line, ...]:
     branches = [branch for line in lines for branch in line.branches]
-    for branch in branches:
-        if branches.count(branch) > 1:
-            raise ValueError(f"{branch} is listed twice; a branch belongs to one line")
+    listed_once(branches, "a branch belongs to one line")
     return lines
 
 
@@ -255,10 +254,7 @@ class Config(Policy):
     @field_validator("repos")
     @classmethod
     def _each_once(cls, repos: tuple[Repo, ...]) -> tuple[Repo, ...]:
-        names = [repo.name.casefold() for repo in repos]
-        for name in names:
-            if names.count(name) > 1:
-                raise ValueError(f"{name} is listed twice; keep one")
+        listed_once([repo.name.casefold() for repo in repos])
         return repos
 
     @property

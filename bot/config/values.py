@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time
 from functools import cache
 from pathlib import Path
@@ -124,6 +125,12 @@ def _check_pattern(pattern: str) -> str:
     except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression ({error}); escape with a backslash") from None
     return pattern
+
+
+def listed_once(names: Sequence[str], advice: str = "keep one") -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"{name} is listed twice; {advice}")
 
 
 def _listed(value: Any) -> Any:

@@ -60,18 +60,17 @@ class Probe:
 
     def workflows(self) -> Iterator[tuple[str, str]]:
         """Paths and texts, read as they are wanted, those named after backports first."""
-        listing = self.transport.find(f"{self._root}/contents/.github/workflows")
-        entries = listing if isinstance(listing, list) else []
-        paths = [entry["path"] for entry in entries if entry["type"] == "file"]
+        paths = [path for path, kind in self.listing(".github/workflows").items() if kind == "file"]
         for path in sorted(paths, key=lambda path: "backport" not in path.casefold()):
             if path.endswith((".yml", ".yaml")):
                 # GitHub leaves out the content of a file above 1 MB.
                 data = self.transport.get(f"{self._root}/contents/{quote(path)}").data
                 yield path, base64.b64decode(data.get("content", "")).decode("utf-8-sig", "replace")
 
-    def paths_in(self, folder: str) -> list[str]:
-        listing = self.transport.find(f"{self._root}/contents/{folder}")
-        return [entry["path"] for entry in listing] if isinstance(listing, list) else []
+    def listing(self, folder: str) -> dict[str, str]:
+        """The type of each path in a folder: "file", "dir" and so on."""
+        entries = self.transport.find(f"{self._root}/contents/{folder}")
+        return {e["path"]: e["type"] for e in entries} if isinstance(entries, list) else {}
 
     def labels(self) -> list[str]:
         return [item["name"] for item in self.transport.items(f"{self._root}/labels")]

@@ -5,6 +5,7 @@ stamp shows whether anything was written or deleted. The entries that were kept 
 again by their ids, because no date or count moves when an author's account is deleted.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -34,35 +35,25 @@ _EVENTS: dict[str, EventKind] = {
 }
 _REFUSALS = ("FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES")
 _WHO = "{ __typename login }"
-_TYPES = """itemTypes: [
-  ISSUE_COMMENT, LABELED_EVENT, UNLABELED_EVENT, BASE_REF_CHANGED_EVENT, READY_FOR_REVIEW_EVENT,
-  CONVERT_TO_DRAFT_EVENT, CLOSED_EVENT, REOPENED_EVENT, MILESTONED_EVENT, DEMILESTONED_EVENT,
-  AUTOMATIC_BASE_CHANGE_SUCCEEDED_EVENT
-]"""
+# The same names as an enum spells them: ISSUE_COMMENT, LABELED_EVENT.
+_TYPES = ", ".join(re.sub(r"\B(?=[A-Z])", "_", name).upper() for name in _EVENTS)
 _COMMENT = "id fullDatabaseId body createdAt updatedAt lastEditedAt author WHO editor WHO"
-_ENTRY = f"""
-__typename
-... on IssueComment {{ {_COMMENT} }}
-... on LabeledEvent {{ id createdAt actor WHO label {{ name }} }}
-... on UnlabeledEvent {{ id createdAt actor WHO label {{ name }} }}
-... on BaseRefChangedEvent {{ id createdAt actor WHO }}
-... on AutomaticBaseChangeSucceededEvent {{ id createdAt actor WHO }}
-... on ReadyForReviewEvent {{ id createdAt actor WHO }}
-... on ConvertToDraftEvent {{ id createdAt actor WHO }}
-... on ClosedEvent {{ id createdAt actor WHO }}
-... on ReopenedEvent {{ id createdAt actor WHO }}
-... on MilestonedEvent {{ id createdAt actor WHO }}
-... on DemilestonedEvent {{ id createdAt actor WHO }}"""
+_EVENT = "id createdAt actor WHO"
+_LABELLING = f"{_EVENT} label {{ name }}"
+_FIELDS = {"comment": _COMMENT, "labeled": _LABELLING, "unlabeled": _LABELLING}
+_ENTRY = "__typename " + " ".join(
+    f"... on {name} {{ {_FIELDS.get(kind, _EVENT)} }}" for name, kind in _EVENTS.items()
+)
 _TIMELINE = f"""
 comments {{ totalCount }}
-timelineItems(first: 100, after: $after, {_TYPES}) {{
+timelineItems(first: 100, after: $after, itemTypes: [{_TYPES}]) {{
   totalCount pageInfo {{ hasNextPage endCursor }} nodes {{ {_ENTRY} }}
 }}"""
 _STAMP = f"""
 comments(first: 1, orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{
   totalCount nodes {{ updatedAt }}
 }}
-timelineItems({_TYPES}) {{ totalCount }}"""
+timelineItems(itemTypes: [{_TYPES}]) {{ totalCount }}"""
 _CHECKS = """
 headRefOid
 commits(last: 1) {

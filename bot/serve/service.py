@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Protocol
@@ -27,24 +27,14 @@ class Requests(Protocol):
     def request_digest(self) -> None: ...
 
 
-def _announce(url: str) -> None:
-    print(f"The status page is at {url}", flush=True)
-
-
-def serve(
-    config: Config,
-    environ: Mapping[str, str],
-    port: int | None = None,
-    clock: Clock = system_clock,
-    announce: Callable[[str], None] = _announce,
-) -> None:
+def serve(config: Config, environ: Mapping[str, str], port: int | None = None) -> None:
     """Runs until SIGTERM or SIGINT, so it belongs in the main thread."""
     stop = threading.Event()
     stopping = (signal.SIGINT, signal.SIGTERM)
-    with running(config, environ, port, clock) as url:
+    with running(config, environ, port, system_clock) as url:
         usual = {number: signal.signal(number, lambda *_: stop.set()) for number in stopping}
         try:
-            announce(url)
+            print(f"The status page is at {url}", flush=True)
             stop.wait()
         finally:  # a second signal need not wait for the pass to finish
             for number, handler in usual.items():

@@ -1,5 +1,6 @@
 """The routes that show the board. All of them only read the store."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
@@ -39,25 +40,16 @@ def site(store: Store, config: Config, wording: ReportWording, clock: Clock) -> 
 
     Show = Annotated[Pages, Depends(pages)]
 
-    @router.get("/")
-    def overview(show: Show) -> str:
-        return show.overview()
+    def add_page(path: str, render: Callable[[Pages], str]) -> None:
+        @router.get(path)
+        def page(show: Show) -> str:
+            return render(show)
 
-    @router.get("/backports")
-    def backports(show: Show) -> str:
-        return show.backports()
-
-    @router.get("/matrix")
-    def matrix(show: Show) -> str:
-        return show.matrix()
-
-    @router.get("/approvals")
-    def approvals(show: Show) -> str:
-        return show.approvals()
-
-    @router.get("/releases")
-    def releases(show: Show) -> str:
-        return show.releases()
+    add_page("/", Pages.overview)
+    add_page("/backports", Pages.backports)
+    add_page("/matrix", Pages.matrix)
+    add_page("/approvals", Pages.approvals)
+    add_page("/releases", Pages.releases)
 
     @router.get("/releases/{release_id:path}")
     def release(show: Show, release_id: str) -> str:
