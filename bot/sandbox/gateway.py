@@ -9,10 +9,11 @@ from email.utils import format_datetime
 
 from pydantic import ValidationError
 
-from bot.sandbox import auth, faults, githttp, pages, rest
+from bot.sandbox import auth, faults, githttp, pages
 from bot.sandbox.graph import endpoint as graph
 from bot.sandbox.messages import Json, Refusal, Request, Response, reply
 from bot.sandbox.model import Hub, User
+from bot.sandbox.rest import routing as rest
 
 API_VERSION = "2022-11-28"
 log = logging.getLogger(__name__)
@@ -28,10 +29,8 @@ class Gateway:
     def answer(self, request: Request) -> Response:
         try:
             response = self.route(request)
-        except Refusal as refusal:
-            response = refusal.response()
         except Exception as error:
-            response = crashed(request, error)
+            response = failed(request, error)
         response.headers["Date"] = format_datetime(self.hub.clock().astimezone(UTC), usegmt=True)
         return response
 
@@ -83,10 +82,8 @@ class Gateway:
             user = (auth.identify_app if by_app else auth.identify)(self.hub, request)
             if fault is None or fault.after_the_fact:
                 response = self.perform(request, user, graphql)
-        except Refusal as refusal:
-            response = refusal.response()
         except Exception as error:
-            response = crashed(request, error)
+            response = failed(request, error)
         if fault:
             now = int(self.hub.clock().timestamp())
             response = fault.silence() or fault.response(now, graphql)
@@ -120,7 +117,9 @@ class Gateway:
         return (graph.answer if graphql else rest.answer)(self.hub, request, user)
 
 
-def crashed(request: Request, error: Exception) -> Response:
+def failed(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        return error.response()
     log.error("The sandbox failed on %s %s", request.method, request.path, exc_info=error)
     return Refusal(500, f"The sandbox failed: {error}").response()
 

@@ -39,14 +39,10 @@ def open_pull(
 ) -> Pull:
     head_sha, base_sha = check_branches(repo, head_repo, head, base)
     pull = Pull(
-        id=repo.hub.new_id("issue"),
         repo=repo,
-        number=len(repo.issues) + 1,
         user=user,
         title=title,
         body=body or None,
-        created_at=repo.hub.now(),
-        updated_at=repo.hub.now(),
         pull_id=repo.hub.new_id("pull"),
         head_repo=head_repo,
         head_owner=head_repo.owner,

@@ -133,14 +133,10 @@ class Review:
 
 @dataclass(eq=False, kw_only=True)
 class Issue:
-    id: int
     repo: Repo
-    number: int
     user: User
     title: str
     body: str | None
-    created_at: str
-    updated_at: str
     closed_at: str | None = None
     locked: bool = False
     lock_reason: str | None = None
@@ -148,6 +144,10 @@ class Issue:
     labels: list[Label] = field(default_factory=list)
     assignees: list[User] = field(default_factory=list)
     timeline: list[Comment | Event] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.id, self.number = self.repo.hub.new_id("issue"), len(self.repo.issues) + 1
+        self.created_at = self.updated_at = self.repo.hub.now()
 
     @property
     def state(self) -> str:
@@ -279,6 +279,10 @@ class Repo:
     @property
     def full_name(self) -> str:
         return f"{self.owner.login}/{self.name}"
+
+    def pull(self, number: int) -> Pull | None:
+        issue = self.issues.get(number)
+        return issue if isinstance(issue, Pull) else None
 
     def pulls(self, state: str = "all") -> list[Pull]:
         pulls = (issue for issue in self.issues.values() if isinstance(issue, Pull))

@@ -281,8 +281,7 @@ class Nodes:
         name = check.name if isinstance(check, CheckRun) else check.context
 
         def is_required(_: object, pullRequestNumber: int = 0) -> bool:
-            pull = repo.issues.get(pullRequestNumber)
-            if not isinstance(pull, Pull):
+            if not (pull := repo.pull(pullRequestNumber)):
                 raise failure("UNPROCESSABLE", "A pull request number is required.")
             rule = repo.protections.get(pull.base)
             return rule is not None and name.lower() in map(str.lower, rule.checks or {})

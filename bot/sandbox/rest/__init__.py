@@ -1,36 +1,7 @@
 """The REST API. Importing a module of handlers registers its routes."""
 
-from bot.sandbox.rest import (
-    accounts,
-    branches,
-    checks,
-    comments,
-    contents,
-    history,
-    issues,
-    labels,
-    milestones,
-    pulls,
-    refs,
-    repos,
-    reviews,
-)
-from bot.sandbox.rest.routing import answer, signed_by_app
+from importlib import import_module
+from pkgutil import iter_modules
 
-__all__ = [
-    "accounts",
-    "answer",
-    "branches",
-    "checks",
-    "comments",
-    "contents",
-    "history",
-    "issues",
-    "labels",
-    "milestones",
-    "pulls",
-    "refs",
-    "repos",
-    "reviews",
-    "signed_by_app",
-]
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, Field
 
 from bot.sandbox.clock import stamp
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Request, found
-from bot.sandbox.model import Hub, Issue, Pull, Repo, User, at_least
+from bot.sandbox.model import Hub, Issue, Repo, User, at_least
 from bot.sandbox.rest.shapes import Shapes
 
 T = TypeVar("T")
@@ -67,13 +67,6 @@ class Call:
     def require_history(self) -> None:
         if not self.repo.git.refs:
             raise Refusal(409, "Git Repository is empty.")
-
-    def issue(self, number: int) -> Issue:
-        return found(self.repo.issues.get(number))
-
-    def pull(self, number: int) -> Pull:
-        issue = self.issue(number)
-        return found(issue if isinstance(issue, Pull) else None)
 
     def commit(self, name: str, status: int = 422) -> str:
         self.require_history()

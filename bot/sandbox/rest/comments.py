@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import AwareDatetime
 
 from bot.sandbox import tracker
-from bot.sandbox.messages import Json, Refusal, Response, found, invalid, reply
-from bot.sandbox.model import Comment, Reaction
+from bot.sandbox.messages import Json, Refusal, Response, invalid, reply
+from bot.sandbox.model import Comment, Issue, Reaction
 from bot.sandbox.rest.call import Body, Call, Direction, earliest
 from bot.sandbox.rest.issues import ISSUE
 from bot.sandbox.rest.routing import PAGING, REPO, route
@@ -23,9 +23,9 @@ def not_blank(body: str) -> str:
 
 
 @route("GET", ISSUE + "/comments", paging=PAGING)
-def list_comments(call: Call, issue_number: int, since: AwareDatetime | None = None) -> list[Json]:
+def list_comments(call: Call, issue: Issue, since: AwareDatetime | None = None) -> list[Json]:
     start = earliest(since)
-    comments = [each for each in call.issue(issue_number).comments if each.updated_at >= start]
+    comments = [each for each in issue.comments if each.updated_at >= start]
     return call.page(comments, call.show.comment)
 
 
@@ -46,8 +46,7 @@ def list_repo_comments(
 
 
 @route("POST", ISSUE + "/comments")
-def create_comment(call: Call, issue_number: int, body: Body) -> Response:
-    issue = call.issue(issue_number)
+def create_comment(call: Call, issue: Issue, body: Body) -> Response:
     if issue.locked and (call.user.app or not call.has("write")):
         raise Refusal(403, "Unable to create comment because issue is locked.")
     if len(issue.comments) >= MAX_COMMENTS:
@@ -62,13 +61,12 @@ def create_comment(call: Call, issue_number: int, body: Body) -> Response:
 
 
 @route("GET", COMMENT)
-def get_comment(call: Call, comment_id: int) -> Json:
-    return call.show.comment(found(call.repo.comments.get(comment_id)))
+def get_comment(call: Call, comment: Comment) -> Json:
+    return call.show.comment(comment)
 
 
 @route("PATCH", COMMENT)
-def update_comment(call: Call, comment_id: int, body: Body) -> Json:
-    comment = found(call.repo.comments.get(comment_id))
+def update_comment(call: Call, comment: Comment, body: Body) -> Json:
     call.require("write", comment.user)
     if not_blank(body) != comment.body:
         comment.body, comment.editor, comment.edited_at = body, call.user, call.hub.now()
@@ -77,10 +75,9 @@ def update_comment(call: Call, comment_id: int, body: Body) -> Json:
 
 
 @route("DELETE", COMMENT)
-def delete_comment(call: Call, comment_id: int) -> None:
-    comment = found(call.repo.comments.get(comment_id))
+def delete_comment(call: Call, comment: Comment) -> None:
     call.require("write", None if comment.issue.locked else comment.user)
-    del call.repo.comments[comment_id]
+    del call.repo.comments[comment.id]
     comment.issue.timeline.remove(comment)
     tracker.touch(comment.issue)
 
@@ -95,15 +92,13 @@ def show_reaction(call: Call, reaction: Reaction) -> Json:
 
 
 @route("GET", COMMENT + "/reactions", paging=PAGING)
-def list_reactions(call: Call, comment_id: int, content: Content | None = None) -> list[Json]:
-    comment = found(call.repo.comments.get(comment_id))
+def list_reactions(call: Call, comment: Comment, content: Content | None = None) -> list[Json]:
     reactions = [each for each in comment.reactions if content in (None, each.content)]
     return call.page(reactions, lambda reaction: show_reaction(call, reaction))
 
 
 @route("POST", COMMENT + "/reactions")
-def create_reaction(call: Call, comment_id: int, content: Content) -> Response:
-    comment = found(call.repo.comments.get(comment_id))
+def create_reaction(call: Call, comment: Comment, content: Content) -> Response:
     if comment.issue.locked:
         raise Refusal(403, "Unable to create reaction because issue is locked.")
     for reaction in comment.reactions:

@@ -73,6 +73,15 @@ def triage(
         tracker.set_milestone(issue, call.user, call.repo.milestones.get(milestone or 0))
 
 
+def edit(call: Call, issue: Issue, state: str | None, title: str | None, body: str | None) -> None:
+    if state:
+        lifecycle.set_state(issue, call.user, state)
+    if title:
+        tracker.set_title(issue, call.user, title)
+    if "body" in call.sent:
+        tracker.set_body(issue, body)
+
+
 @route("POST", REPO + "/issues")
 def create_issue(
     call: Call,
@@ -84,30 +93,21 @@ def create_issue(
 ) -> Response:
     if call.repo.parent:
         raise Refusal(410, "Issues has been disabled in this repository.")
-    issue = Issue(
-        id=call.hub.new_id("issue"),
-        repo=call.repo,
-        number=len(call.repo.issues) + 1,
-        user=call.user,
-        title=title,
-        body=body or None,
-        created_at=call.hub.now(),
-        updated_at=call.hub.now(),
-    )
+    issue = Issue(repo=call.repo, user=call.user, title=title, body=body or None)
     triage(call, issue, labels, assignees, milestone)
     call.repo.issues[issue.number] = issue
     return reply(call.show.issue(issue), 201)
 
 
 @route("GET", ISSUE)
-def get_issue(call: Call, issue_number: int) -> Json:
-    return call.show.issue(call.issue(issue_number))
+def get_issue(call: Call, issue: Issue) -> Json:
+    return call.show.issue(issue)
 
 
 @route("PATCH", ISSUE)
 def update_issue(
     call: Call,
-    issue_number: int,
+    issue: Issue,
     title: Title | None = None,
     body: Body | None = None,
     state: State | None = None,
@@ -115,27 +115,20 @@ def update_issue(
     assignees: list[str] | None = None,
     milestone: int | None = None,
 ) -> Json:
-    issue = call.issue(issue_number)
     call.require("triage", issue.user)
     if state == "open":
         call.require_to_reopen(issue)
     triage(call, issue, labels, assignees, milestone)
-    if state:
-        lifecycle.set_state(issue, call.user, state)
-    if title:
-        tracker.set_title(issue, call.user, title)
-    if "body" in call.sent:
-        tracker.set_body(issue, body)
+    edit(call, issue, state, title, body)
     return call.show.issue(issue)
 
 
 @route("PUT", ISSUE + "/lock")
 def lock(
     call: Call,
-    issue_number: int,
+    issue: Issue,
     lock_reason: Literal["off-topic", "too heated", "resolved", "spam"] | None = None,
 ) -> None:
-    issue = call.issue(issue_number)
     call.require("write")
     if not issue.locked:
         issue.locked, issue.lock_reason = True, lock_reason
@@ -143,8 +136,7 @@ def lock(
 
 
 @route("DELETE", ISSUE + "/lock")
-def unlock(call: Call, issue_number: int) -> None:
-    issue = call.issue(issue_number)
+def unlock(call: Call, issue: Issue) -> None:
     call.require("write")
     if issue.locked:
         issue.locked, issue.lock_reason = False, None
@@ -152,8 +144,7 @@ def unlock(call: Call, issue_number: int) -> None:
 
 
 @route("POST", ISSUE + "/assignees")
-def add_assignees(call: Call, issue_number: int, assignees: list[str]) -> Response:
-    issue = call.issue(issue_number)
+def add_assignees(call: Call, issue: Issue, assignees: list[str]) -> Response:
     if call.has("write"):  # Whatever cannot be done here is silently ignored.
         users = filter(None, (tracker.assignable(issue, login) for login in assignees))
         tracker.set_assignees(issue, call.user, [*issue.assignees, *users])
@@ -161,8 +152,7 @@ def add_assignees(call: Call, issue_number: int, assignees: list[str]) -> Respon
 
 
 @route("DELETE", ISSUE + "/assignees")
-def remove_assignees(call: Call, issue_number: int, assignees: list[str]) -> Json:
-    issue = call.issue(issue_number)
+def remove_assignees(call: Call, issue: Issue, assignees: list[str]) -> Json:
     if call.has("write"):
         leaving = [call.hub.user(login) for login in assignees]
         tracker.set_assignees(issue, call.user, [u for u in issue.assignees if u not in leaving])
@@ -187,8 +177,8 @@ def show_event(call: Call, event: Event) -> Json:
 
 
 @route("GET", ISSUE + "/events", paging=PAGING)
-def list_events(call: Call, issue_number: int) -> list[Json]:
-    return call.page(call.issue(issue_number).events, lambda event: show_event(call, event))
+def list_events(call: Call, issue: Issue) -> list[Json]:
+    return call.page(issue.events, lambda event: show_event(call, event))
 
 
 @route("GET", REPO + "/issues/events", paging=PAGING)

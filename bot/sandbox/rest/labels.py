@@ -76,14 +76,8 @@ def delete_label(call: Call, name: str) -> None:
 
 
 @route("GET", ON_ISSUE, paging=PAGING)
-def list_issue_labels(call: Call, issue_number: int) -> list[Json]:
-    labels = call.issue(issue_number).labels
-    return call.page(labels, lambda label: call.show.label(call.repo, label))
-
-
-def to_label(call: Call, issue_number: int) -> Issue:
-    call.require("triage")
-    return call.issue(issue_number)
+def list_issue_labels(call: Call, issue: Issue) -> list[Json]:
+    return call.page(issue.labels, lambda label: call.show.label(call.repo, label))
 
 
 def relabel(call: Call, issue: Issue, labels: list[Label]) -> list[Json]:
@@ -93,20 +87,21 @@ def relabel(call: Call, issue: Issue, labels: list[Label]) -> list[Json]:
 
 @route("POST", ON_ISSUE)
 def add_labels(
-    call: Call, issue_number: int, labels: Annotated[LabelList, Field(min_length=1)]
+    call: Call, issue: Issue, labels: Annotated[LabelList, Field(min_length=1)]
 ) -> list[Json]:
-    issue = to_label(call, issue_number)
+    call.require("triage")
     return relabel(call, issue, issue.labels + labels_named(call, labels))
 
 
 @route("PUT", ON_ISSUE)
-def set_labels(call: Call, issue_number: int, labels: LabelList | None = None) -> list[Json]:
-    return relabel(call, to_label(call, issue_number), labels_named(call, labels or []))
+def set_labels(call: Call, issue: Issue, labels: LabelList | None = None) -> list[Json]:
+    call.require("triage")
+    return relabel(call, issue, labels_named(call, labels or []))
 
 
 @route("DELETE", ON_ISSUE + "/{name}")
-def remove_label(call: Call, issue_number: int, name: str) -> list[Json]:
-    issue = to_label(call, issue_number)
+def remove_label(call: Call, issue: Issue, name: str) -> list[Json]:
+    call.require("triage")
     kept = [label for label in issue.labels if label.name.lower() != name.lower()]
     if kept == issue.labels:
         raise Refusal(404, "Label does not exist")

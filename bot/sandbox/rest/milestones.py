@@ -3,7 +3,7 @@
 from pydantic import AwareDatetime
 
 from bot.sandbox.clock import stamp
-from bot.sandbox.messages import Json, Response, found, invalid, reply
+from bot.sandbox.messages import Json, Response, invalid, reply
 from bot.sandbox.model import Milestone
 from bot.sandbox.rest.call import Call, Direction, State, StateFilter, Title
 from bot.sandbox.rest.routing import PAGING, REPO, route
@@ -37,24 +37,23 @@ def create_milestone(
     number, now = len(call.repo.milestones) + 1, call.hub.now()
     milestone = Milestone(call.hub.new_id("milestone"), number, title, call.user, now, now)
     call.repo.milestones[number] = milestone
-    return reply(update_milestone(call, number, title, state, description, due_on), 201)
+    return reply(update_milestone(call, milestone, title, state, description, due_on), 201)
 
 
 @route("GET", MILESTONE)
-def get_milestone(call: Call, milestone_number: int) -> Json:
-    return call.show.milestone(call.repo, found(call.repo.milestones.get(milestone_number)))
+def get_milestone(call: Call, milestone: Milestone) -> Json:
+    return call.show.milestone(call.repo, milestone)
 
 
 @route("PATCH", MILESTONE, "write")
 def update_milestone(
     call: Call,
-    milestone_number: int,
+    milestone: Milestone,
     title: Title | None = None,
     state: State | None = None,
     description: str | None = None,
     due_on: AwareDatetime | None = None,
 ) -> Json:
-    milestone = found(call.repo.milestones.get(milestone_number))
     if title and title != milestone.title:
         check_unused(call, title)
         milestone.title = title

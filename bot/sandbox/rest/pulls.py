@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from bot.sandbox import forks, lifecycle, merging, tracker
+from bot.sandbox import forks, lifecycle, merging
 from bot.sandbox.messages import Json, Refusal, Response, invalid, reply
 from bot.sandbox.model import Pull, Repo
 from bot.sandbox.rest.call import Body, Call, Direction, State, StateFilter, Title
+from bot.sandbox.rest.issues import edit
 from bot.sandbox.rest.routing import PAGING, REPO, route
 
 PULL = REPO + "/pulls/{pull_number}"
@@ -81,8 +82,7 @@ def create_pull(
 
 
 @route("GET", PULL)
-def get_pull(call: Call, pull_number: int) -> Json:
-    pull = call.pull(pull_number)
+def get_pull(call: Call, pull: Pull) -> Json:
     mergeable = merging.mergeable(pull)
     if mergeable:
         merging.refresh_test_merge(pull)
@@ -92,15 +92,14 @@ def get_pull(call: Call, pull_number: int) -> Json:
 @route("PATCH", PULL)
 def update_pull(
     call: Call,
-    pull_number: int,
+    pull: Pull,
     title: Title | None = None,
     body: Body | None = None,
     state: State | None = None,
     base: str | None = None,
     maintainer_can_modify: bool | None = None,
 ) -> Json:
-    pull = call.pull(pull_number)
-    call.require("triage" if call.sent.keys() == {"pull_number", "state"} else "write", pull.user)
+    call.require("triage" if call.sent.keys() == {"state"} else "write", pull.user)
     if state == "open":
         call.require_to_reopen(pull)
     if maintainer_can_modify and not pull.from_fork:
@@ -110,31 +109,25 @@ def update_pull(
         pull.maintainer_can_modify = maintainer_can_modify
     if base is not None:
         lifecycle.retarget(pull, call.user, base)
-    if state:
-        lifecycle.set_state(pull, call.user, state)
-    if title:
-        tracker.set_title(pull, call.user, title)
-    if "body" in call.sent:
-        tracker.set_body(pull, body)
+    edit(call, pull, state, title, body)
     return in_full(call, pull)
 
 
 @route("GET", PULL + "/merge")
-def check_merged(call: Call, pull_number: int) -> None:
-    if not call.pull(pull_number).merged_at:
+def check_merged(call: Call, pull: Pull) -> None:
+    if not pull.merged_at:
         raise Refusal(404, "Not Found")
 
 
 @route("PUT", PULL + "/merge")
 def merge_pull(
     call: Call,
-    pull_number: int,
+    pull: Pull,
     merge_method: Literal["merge", "squash", "rebase"] = "merge",
     sha: str | None = None,
     commit_title: str | None = None,
     commit_message: str | None = None,
 ) -> Json:
-    pull = call.pull(pull_number)
     call.require("write")
     if sha not in (None, pull.head_sha):
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
@@ -143,8 +136,7 @@ def merge_pull(
 
 
 @route("PUT", PULL + "/update-branch")
-def update_branch(call: Call, pull_number: int, expected_head_sha: str | None = None) -> Response:
-    pull = call.pull(pull_number)
+def update_branch(call: Call, pull: Pull, expected_head_sha: str | None = None) -> Response:
     fork = pull.head_repo if pull.from_fork else None
     if fork is None:
         call.require("write")
@@ -161,14 +153,13 @@ def update_branch(call: Call, pull_number: int, expected_head_sha: str | None = 
 
 
 @route("GET", PULL + "/commits", paging=PAGING)
-def list_commits(call: Call, pull_number: int) -> list[Json]:
-    commits = lifecycle.commits(call.pull(pull_number))[:MAX_COMMITS]
+def list_commits(call: Call, pull: Pull) -> list[Json]:
+    commits = lifecycle.commits(pull)[:MAX_COMMITS]
     return call.page(commits, lambda commit: call.show.commit(call.repo, commit))
 
 
 @route("GET", PULL + "/files", paging=PAGING)
-def list_files(call: Call, pull_number: int) -> list[Json]:
-    pull = call.pull(pull_number)
+def list_files(call: Call, pull: Pull) -> list[Json]:
     fork_point = call.repo.git.fork_point(pull.base_tip, pull.head_sha)
     return call.page(call.show.files(call.repo, fork_point, pull.head_sha)[:MAX_FILES], dict)
 

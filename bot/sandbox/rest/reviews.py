@@ -31,21 +31,19 @@ def show(call: Call, pull: Pull, review: Review) -> Json:
 
 
 @route("GET", PULL + "/reviews", paging=PAGING)
-def list_reviews(call: Call, pull_number: int) -> list[Json]:
-    pull = call.pull(pull_number)
+def list_reviews(call: Call, pull: Pull) -> list[Json]:
     return call.page(pull.reviews, lambda review: show(call, pull, review))
 
 
 @route("POST", PULL + "/reviews")
 def create_review(
     call: Call,
-    pull_number: int,
+    pull: Pull,
     event: Literal["APPROVE", "REQUEST_CHANGES", "COMMENT"],
     body: Body = "",
     commit_id: str | None = None,
     comments: tuple[()] = (),  # Inline comments are not modelled, but clients send an empty list.
 ) -> Json:
-    pull = call.pull(pull_number)
     if call.user is pull.user and event != "COMMENT":
         verb = "approve" if event == "APPROVE" else "request changes on"
         raise Refusal(422, "Unprocessable Entity", [f"Can not {verb} your own pull request"])
@@ -64,13 +62,12 @@ def create_review(
 
 
 @route("GET", PULL + "/requested_reviewers")
-def list_requested(call: Call, pull_number: int) -> Json:
-    return {"users": [call.show.user(u) for u in call.pull(pull_number).reviewers], "teams": []}
+def list_requested(call: Call, pull: Pull) -> Json:
+    return {"users": [call.show.user(u) for u in pull.reviewers], "teams": []}
 
 
 @route("POST", PULL + "/requested_reviewers")
-def request_reviews(call: Call, pull_number: int, reviewers: list[str]) -> Response:
-    pull = call.pull(pull_number)
+def request_reviews(call: Call, pull: Pull, reviewers: list[str]) -> Response:
     call.require("triage")
     users = [call.hub.user(login) for login in reviewers]
     if pull.user in users:

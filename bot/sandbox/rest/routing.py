@@ -2,6 +2,7 @@
 
 A handler's parameters are all that its route accepts: the placeholders of its path, then the query
 (for GET) or the fields of the body. Anything else, or a value of the wrong type, is refused.
+In place of a number in `SUBJECTS`, it gets the thing that has that number.
 """
 
 import inspect
@@ -25,6 +26,12 @@ REPO = "/repos/{owner}/{repo}"
 IN_REPO = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d{1,19}))(/.*)?")
 SIGNED_BY_APP = re.compile(r"/app(/.*)?|/(repos/[^/]+/[^/]+|repositories/\d+)/installation")
 SPANS_SLASHES = ("branch", "ref", "basehead", "path")
+SUBJECTS: dict[str, Callable[[Repo, int], object]] = {
+    "issue_number": lambda repo, number: repo.issues.get(number),
+    "pull_number": Repo.pull,
+    "comment_id": lambda repo, number: repo.comments.get(number),
+    "milestone_number": lambda repo, number: repo.milestones.get(number),
+}
 PAGING = ("per_page", "page")
 
 
@@ -50,7 +57,8 @@ class Route:
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
-        return dict(list(inspect.signature(self.handler).parameters.items())[1:])
+        supplied = 1 + len(self.pattern.groupindex.keys() & SUBJECTS)
+        return dict(list(inspect.signature(self.handler).parameters.items())[supplied:])
 
     @cached_property
     def types(self) -> dict[str, TypeAdapter[Any]]:
@@ -127,15 +135,17 @@ def answer(hub: Hub, request: Request, user: User | None) -> Response:
     admit(call, chosen, repo)
     call.sent = chosen.arguments(request, placeholders)
     if not chosen.paging:
-        return run(chosen, call)
+        return run(chosen, call, placeholders)
     key = (user, call.address(request.query), request.headers.get("accept"))
     if key not in hub.rendered:
-        hub.rendered[key] = run(chosen, call)
+        hub.rendered[key] = run(chosen, call, placeholders)
     return hub.rendered[key]
 
 
-def run(chosen: Route, call: Call) -> Response:
-    result = chosen.handler(call, **call.sent)
+def run(chosen: Route, call: Call, placeholders: dict[str, str]) -> Response:
+    numbered = placeholders.keys() & SUBJECTS
+    subjects = [found(SUBJECTS[name](call.repo, int(placeholders[name]))) for name in numbered]
+    result = chosen.handler(call, *subjects, **call.sent)
     if isinstance(result, Response):
         return result
     return Response(204) if result is None else reply(result, headers=call.headers)
