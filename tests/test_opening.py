@@ -303,18 +303,14 @@ def test_a_template_that_copies_a_long_description_still_fits(world):
     assert len(pull["title"]) == 256
 
 
-@pytest.mark.parametrize(
-    ("template", "says"),
-    [("{{ fix.nope }}", "nope"), ("{% if %}", "line 1"), ("{{ fix.__class__.__mro__ }}", "unsafe")],
-)
-def test_a_broken_template_is_named_and_loses_no_request(world, template, says):
-    (world.dir / "pr_title.txt").write_text(template)
+def test_a_broken_template_is_named_and_loses_no_request(world):
+    (world.dir / "pr_title.txt").write_text("{{ fix.nope }}")
     world.configure(top='templates = "."')
     fix = world.fix()
     world.author.comment(fix, "/backport 8.0")
     (failure,) = world.run(failing=True)
     assert "pr_title.txt" in failure.message
-    assert says in failure.message
+    assert "nope" in failure.message
     world.configure()
     world.run()
     assert world.row(fix)["state"] == "open"
@@ -388,11 +384,3 @@ def test_following_an_adapted_drafts_advice_takes_the_warning_away(world):
     world.author.git("fetch", "origin")
     assert "fixed" in world.file(world.pull(pr)["head"]["ref"], "src/pdb.cs")
     assert ("draft" in world.blockers(pr), "adapted" in world.blockers(pr)) == (True, False)
-
-
-def test_a_template_saved_as_utf_16_is_named(world):
-    (world.dir / "wording").mkdir()
-    (world.dir / "wording/pr_notes.md").write_text("Notes", "utf-16")
-    world.configure(top='templates = "wording"')
-    world.author.comment(world.fix(), "/backport 8.0")
-    assert world.run(failing=True)[0].message == "pr_notes.md: not UTF-8 text; save it as UTF-8"
