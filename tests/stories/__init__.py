@@ -1,0 +1,1 @@
+"""Stories of what people do, played against the sandbox and judged by an oracle."""

@@ -1,0 +1,1 @@
+"""Judges the bot from git and the API alone. Nothing here may import the bot."""

@@ -1,0 +1,85 @@
+"""Holds what the bot does on GitHub to what people asked for and approved."""
+
+from collections import Counter, defaultdict
+
+from tests.stories.oracle.truth import OPEN, is_live, truth
+from tests.stories.oracle.witness import BOT
+
+GATE = "servicing/approval"
+
+
+def wanted(seen):
+    """Before a pass: for each fix and line, why a new PR would be wrong, or None."""
+
+    def objection(fix, line):
+        if any(not pull.rejected for pull in seen.carriers(fix, line, "open")):
+            return "duplicate"
+        return None if is_live(seen, fix, line) else "unasked"
+
+    return {(fix, line): objection(fix, line) for fix in seen.fixes for line in seen.lines}
+
+
+def check_new_pulls(seen, objections, known):
+    new = [p for p in seen.pulls.values() if p.number not in known and not p.is_promotion]
+    for (fix, line), count in Counter((seen.subject(p), p.line) for p in new).items():
+        if objection := "duplicate" if count > 1 else objections.get((fix, line), "unasked"):
+            yield objection, f"the bot opened a PR for {fix} on {line}"
+    promotions = (p for p in seen.pulls.values() if p.is_promotion and p.state == "open")
+    for branch, count in Counter(pull.branch for pull in promotions).items():
+        if count > 1:
+            yield "duplicate", f"{count} promotions are open from {branch}"
+
+
+def check_requests(seen):
+    for fix, line in seen.requests:
+        true, still_open = truth(seen, fix, line), seen.carriers(fix, line, "open")
+        if true.certain and true.states == OPEN and all(pull.rejected for pull in still_open):
+            yield "lost-request", f"{fix} was asked for on {line} and applies, but has no PR"
+
+
+def check_leftovers(seen):
+    """The bot closes its own PR once that has nothing to bring, unless a person touched it."""
+    for pull in seen.pulls.values():
+        if pull.author == BOT and pull.state == "open" and pull.carries and not pull.reopened:
+            own = seen.git.ancestors(pull.head) - seen.git.ancestors(seen.tips[pull.base])
+            untouched = all(BOT in seen.git.commit(sha).committer for sha in own)
+            landed = all(seen.landings[fix, pull.line].standing for fix in pull.carries)
+            if untouched and landed and pull.carries <= seen.holds(pull.base):
+                yield "leftover", f"#{pull.number} is open, but {pull.base} has all that it brings"
+
+
+def check_gates(seen):
+    """A status belongs to a commit, so it answers for every open PR with that head."""
+    by_head = defaultdict(list)
+    for pull in seen.pulls.values():
+        if pull.line and pull.state == "open":
+            by_head[pull.head].append(pull)
+    for head, pulls in by_head.items():
+        statuses = seen.api.every(f"commits/{head}/statuses")
+        gate = next((status["state"] for status in statuses if status["context"] == GATE), None)
+        for pull in pulls if gate == "success" else ():
+            if pull.is_held(seen.clock()):
+                yield "gate-held", f"#{pull.number} is held, but its gate is green"
+            elif not (_is_approved(seen, pull) or _is_exempt(seen, pull)):
+                yield "gate", f"#{pull.number}'s diff is not approved, but its gate is green"
+        as_approved = all(_is_approved(seen, p) and p.verdict.head == head for p in pulls)
+        if gate != "success" and as_approved and not any(p.is_held(seen.clock()) for p in pulls):
+            yield "gate-shut", f"#{pulls[0].number} is approved as it is, but its gate is {gate}"
+
+
+def _is_approved(seen, pull):
+    verdict, diff = pull.verdict, seen.git.diff(seen.tips[pull.base], pull.head)
+    if not verdict or verdict.verb != "approve":
+        return False
+    # A rebase past a neighbouring fix changes the line's text, but not what is done to it.
+    return _words(verdict.diff) == _words(diff)
+
+
+def _words(diff):
+    removed, added = ({(path, w) for path, line in side for w in line.split()} for side in diff)
+    return removed - added, added - removed
+
+
+def _is_exempt(seen, pull):
+    """It brings only what the staging branch has."""
+    return pull.head in seen.git.ancestors(seen.tips[f"release/{pull.line}-staging"])

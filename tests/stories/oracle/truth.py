@@ -1,0 +1,81 @@
+"""The state that a fix must have on a line. The first rule that fits decides."""
+
+from dataclasses import dataclass
+
+from tests.stories.oracle.contents import neighbours
+from tests.stories.oracle.witness import BOT, staging
+
+OPEN = ("open", "ready")
+
+
+@dataclass(frozen=True)
+class Truth:
+    states: tuple[str, ...]  # any of these is right; none means that there is no backport
+    tag: str | None = None
+    reverted: bool = False
+    listed: bool = True  # a fix that a line merely inherited has no row and no note
+    certain: bool = True
+
+    def __str__(self):
+        tag, mark = f" in {self.tag}" if self.tag else "", ", reverted" if self.reverted else ""
+        return f"{' or '.join(self.states) or 'nothing'}{tag}{mark}"
+
+
+def truth(seen, fix, line):
+    landings, request = seen.landings[fix, line], seen.requests.get((fix, line))
+    carriers = seen.carriers(fix, line)
+    listed = bool(request or carriers or any(not landing.inherited for landing in landings))
+    more = {"listed": listed, "certain": _is_specified(seen, fix, line)}
+    if tags := [landing.tag for landing in landings.standing if landing.tag]:
+        return Truth(("shipped",), min(tags, key=lambda tag: tag.seen).name, **more)
+    if landings.standing:
+        return Truth(("merged",), **more)
+    if any(pull.state == "open" and not pull.rejected for pull in carriers):
+        return Truth(OPEN, **more)
+    if is_live(seen, fix, line):
+        if seen.fixes[fix].state == "open":
+            return Truth(("waiting",), **more)
+        return Truth(("conflict",) if _may_conflict(seen, fix, line) else OPEN, **more)
+    if any(landing.tags for landing in landings):
+        return Truth(("shipped",), reverted=True, **more)
+    return Truth(("dropped",) if landings or request or carriers else (), **more)
+
+
+def is_live(seen, fix, line):
+    """Somebody asked, and since then the fix has not arrived and nobody has said no."""
+    request = seen.requests.get((fix, line))
+    if not request or request.cancelled or request.answered:
+        return False
+    return not any(_declines(seen, pull, fix, request) for pull in seen.carriers(fix, line))
+
+
+def _declines(seen, pull, fix, request):
+    if pull.author == BOT and seen.subject(pull) != fix:
+        return False  # it was only carried along with another fix
+    if pull.state == "closed" and pull.closed > request.at:
+        gave_up_own_attempt = pull.closer == pull.author != BOT
+        return pull.rejected or not gave_up_own_attempt
+    return pull.state == "open" and pull.rejected
+
+
+def _may_conflict(seen, fix, line):
+    """Whether the line that it edits, or that a fix carried along edits, is not as on main."""
+    for each in {fix, *seen.requests[fix, line].together}:
+        before = seen.git.marks(seen.fixes[each].head) - {each}
+        if (before ^ (seen.holds(staging(line)) - {each})) & neighbours(each):
+            return True
+    return False
+
+
+def _is_specified(seen, fix, line):
+    """False where the documented rules allow more than one answer."""
+    landings = seen.landings[fix, line]
+    # Until the fix merges, a trailer names a commit that belongs to nothing.
+    if seen.fixes[fix].state == "open" and not all(p.named for p in seen.carriers(fix, line)):
+        return False
+    if landings.standing:
+        # It is on both branches separately, and only one of the two was reverted.
+        here = {landing.on_staging for landing in landings.standing}
+        return len(here) == 2 or all(landing.on_staging in here for landing in landings)
+    # It is asked for again, but only the shipping branch lost it, so there is nothing to port.
+    return not (fix in seen.holds(staging(line)) and is_live(seen, fix, line))

@@ -1,0 +1,213 @@
+"""Looks at git and the API after everything that happens, and remembers what it saw."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tests.stories.oracle.dates import next_code_complete
+from tests.stories.oracle.landings import Landing, Landings, Tag
+
+BOT = "bot"
+
+
+def shipping(line):
+    return f"release/{line}"
+
+
+def staging(line):
+    return f"release/{line}-staging"
+
+
+@dataclass
+class Request:
+    at: datetime
+    together: set[str]
+    cancelled: bool = False
+    answered: bool = False  # the fix has stood on the line since
+
+
+@dataclass
+class Decision:
+    by: str
+    verb: str
+    at: datetime
+    head: str
+    diff: tuple
+
+
+@dataclass
+class Pull:
+    number: int
+    author: str
+    base: str
+    branch: str
+    title: str
+    created: datetime
+    head: str = ""
+    state: str = "open"
+    draft: bool = False
+    labels: set[str] = field(default_factory=set)
+    merge_commit: str | None = None
+    closed: datetime | None = None
+    closer: str | None = None
+    reopened: bool = False
+    carries: frozenset[str] = frozenset()  # the marks that its diff adds
+    named: bool = True  # its words or its branch name a fix
+    decisions: list[Decision] = field(default_factory=list)
+
+    @property
+    def line(self):
+        return match[1] if (match := re.fullmatch(r"release/([\d.]+).*", self.base)) else None
+
+    @property
+    def is_promotion(self):
+        return self.branch.startswith("promote/") or self.branch == staging(self.line)
+
+    @property
+    def verdict(self):
+        return next((d for d in reversed(self.decisions) if d.verb != "defer"), None)
+
+    @property
+    def rejected(self):
+        return bool(self.verdict and self.verdict.verb == "reject")
+
+    def is_held(self, now):
+        deferrals = (d for d in self.decisions if d.verb == "defer")
+        return "NO-MERGE" in self.labels or any(now <= next_code_complete(d.at) for d in deferrals)
+
+
+class Witness:
+    def __init__(self, api, contents, clock):
+        self.api, self.git, self.clock = api, contents, clock
+        self.tips, self.tags, self.pulls, self.comments = {}, {}, {}, {}
+        self.fixes = {}  # the PR of each, by its mark
+        self.requests = {}  # the latest, by fix and line
+        self.landings = defaultdict(Landings)  # by fix and line
+        self._unchecked = []
+        self._since = clock()
+
+    @property
+    def lines(self):
+        return [m[1] for name in self.tips if (m := re.fullmatch(r"release/(.*)-staging", name))]
+
+    def holds(self, branch):
+        return self.git.marks(self.tips[branch])
+
+    def carriers(self, fix, line, state=None):
+        return [
+            pull
+            for pull in self.pulls.values()
+            if pull.line == line and fix in pull.carries and state in (None, pull.state)
+        ]
+
+    def subject(self, pull):
+        """The fix that a PR of the bot's was opened for."""
+        match = re.match(r"backport/pr-(\d+)-to-", pull.branch)
+        return next((f for f, p in self.fixes.items() if match and p.number == int(match[1])), None)
+
+    def look(self):
+        """One change at a time: a mark that came and went between two looks would be missed."""
+        before = self.tips
+        refs = {ref["ref"]: ref["object"] for ref in self.api.get("git/matching-refs/heads")}
+        self.tips = {ref.removeprefix("refs/heads/"): at["sha"] for ref, at in refs.items()}
+        self._read_pulls()
+        for line in self.lines:
+            self._read_line(line, before)
+        self._read_tags()
+        self._read_comments()
+        for key, request in self.requests.items():
+            request.answered |= bool(self.landings[key].standing)
+        self._since = self.clock()
+
+    def check_rights(self):
+        """Just before a pass. The bot can only go by the roles that it finds then."""
+        for pull, decision in self._unchecked:
+            role = self.api.get(f"collaborators/{decision.by}/permission")["role_name"]
+            if role in ("maintain", "admin"):
+                pull.decisions.append(decision)
+        self._unchecked.clear()
+
+    def _read_pulls(self):
+        for seen in self.api.every("pulls", state="all", direction="asc"):
+            number, head = seen["number"], seen["head"]
+            if number not in self.pulls:
+                self.pulls[number] = Pull(
+                    number, seen["user"]["login"], seen["base"]["ref"], head["ref"], seen["title"],
+                    datetime.fromisoformat(seen["created_at"]), named="#" in (seen["body"] or ""),
+                )  # fmt: skip
+            pull, state = self.pulls[number], "merged" if seen["merged_at"] else seen["state"]
+            if head["sha"] != pull.head:
+                pull.head = head["sha"]
+                self._read_change(pull)
+            if state == "closed" != pull.state:
+                events = self.api.every(f"issues/{number}/events")
+                pull.closer = [e for e in events if e["event"] == "closed"][-1]["actor"]["login"]
+                pull.closed = datetime.fromisoformat(seen["closed_at"])
+            pull.reopened |= (pull.state, state) == ("closed", "open")
+            pull.state, pull.draft = state, seen["draft"]
+            pull.labels = {label["name"] for label in seen["labels"]}
+            pull.merge_commit = seen["merge_commit_sha"] if state == "merged" else None
+
+    def _read_change(self, pull):
+        fork = self.git.fork_point(self.tips[pull.base], pull.head)
+        added = self.git.marks(pull.head) - self.git.marks(fork)
+        if not pull.line:
+            self.fixes |= dict.fromkeys(added, pull)
+        elif not pull.is_promotion and not pull.title.startswith("Revert"):
+            pull.carries = added
+
+    def _read_line(self, line, before):
+        git, stage, ship = self.git, self.tips[staging(line)], self.tips[shipping(line)]
+        if staging(line) not in before:
+            for fix in git.marks(stage):
+                self.landings[fix, line].append(Landing(stage, True, True, inherited=True))
+            return
+        old_stage, old_ship = before[staging(line)], before[shipping(line)]
+        for fix in git.marks(stage) - git.marks(old_stage):
+            new = git.ancestors(stage) - git.ancestors(old_stage)
+            restored = any("This reverts commit" in git.commit(sha).message for sha in new)
+            self.landings[fix, line].staging_gained(stage, restored)
+        for fix in git.marks(old_stage) - git.marks(stage):
+            self.landings[fix, line].staging_lost()
+        merged = (p for p in self.pulls.values() if p.merge_commit == ship and p.line == line)
+        promotion = next((pull for pull in merged if pull.is_promotion), None)
+        for fix in self.fixes if promotion else ():
+            self.landings[fix, line].promoted(git.ancestors(promotion.head))
+        for fix in git.marks(ship) - git.marks(old_ship):
+            self.landings[fix, line].shipping_gained(ship, bool(promotion))
+        for fix in git.marks(old_ship) - git.marks(ship):
+            self.landings[fix, line].shipping_lost(bool(promotion))
+
+    def _read_tags(self):
+        for ref in self.api.get("git/matching-refs/tags"):
+            name, sha = ref["ref"].removeprefix("refs/tags/"), ref["object"]["sha"]
+            if name in self.tags:
+                continue
+            annotated = ref["object"]["type"] == "tag"
+            commit, dated = self.git.annotated(sha) if annotated else (sha, self.git.commit(sha).at)
+            tag = self.tags[name] = Tag(name, commit, self.clock(), dated, annotated)
+            line = name.removeprefix("v").rpartition(".")[0]
+            for fix in self.fixes:
+                self.landings[fix, line].tagged(tag, fix in self.git.marks(commit))
+
+    def _read_comments(self):
+        for comment in self.api.every("issues/comments", since=self._since.isoformat()):
+            pull = self.pulls[int(comment["issue_url"].rpartition("/")[2])]
+            by, is_new = comment["user"]["login"], comment["id"] not in self.comments
+            self.comments[comment["id"]] = (pull.number, by, comment["body"])
+            if is_new and by != BOT:
+                self._hear(pull, by, comment["body"], datetime.fromisoformat(comment["created_at"]))
+
+    def _hear(self, pull, by, words, at):
+        marks = {fix.number: mark for mark, fix in self.fixes.items()}
+        if match := re.fullmatch(r"/backport to (\S+)(?: with #(\d+))?", words):
+            key = marks[pull.number], match[1]
+            old = self.requests.get(key)
+            kept = old.together if old and not old.cancelled else set()
+            self.requests[key] = Request(at, {marks[int(match[2])]} if match[2] else kept)
+        elif match := re.match(r"/backport cancel (\S+)", words):
+            self.requests[marks[pull.number], match[1]] = Request(at, set(), cancelled=True)
+        elif match := re.match(r"/servicing (approve|reject|defer)", words):
+            diff = self.git.diff(self.tips[pull.base], pull.head)
+            self._unchecked.append((pull, Decision(by, match[1], at, pull.head, diff)))
