@@ -19,9 +19,14 @@ class Landing:
     on_staging: bool
     promoted: bool
     inherited: bool = False  # the line was cut after the fix
+    disturbed: bool = False  # it has been reverted at some time
     reverted_on: set[str] = field(default_factory=set)
     tag: Tag | None = None  # the first of the tags that have held it since the last that did not
     tags: list[Tag] = field(default_factory=list)  # every tag that held it
+
+    def revert(self, branch):
+        self.reverted_on.add(branch)
+        self.disturbed = True
 
 
 class Landings(list):
@@ -40,7 +45,7 @@ class Landings(list):
     def staging_lost(self):
         for landing in self:
             if landing.on_staging:
-                landing.reverted_on.add("staging")
+                landing.revert("staging")
 
     def shipping_gained(self, commit, by_promotion):
         if not by_promotion:
@@ -53,7 +58,7 @@ class Landings(list):
         """A promotion only passes on a revert that staging had, or has taken back since."""
         for landing in self:
             if landing.promoted and not (by_promotion and landing.on_staging):
-                landing.reverted_on.add("shipping")
+                landing.revert("shipping")
 
     def promoted(self, commits):
         for landing in self:

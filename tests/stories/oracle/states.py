@@ -68,7 +68,7 @@ def check_notes(seen, line, text, rows):
             continue
         landings = seen.landings[fix, line]
         due = true.listed and true.states in (("merged",), ("shipped",))
-        allowed = true.listed and (landings.standing or any(each.tags for each in landings))
+        allowed = not true.hidden and (landings.standing or any(each.tags for each in landings))
         if (due and not notes) or (notes and not allowed):
             yield "notes", f"{fix} on {line} is {true}, but has {len(notes)} notes"
         elif notes and not landings.standing and not all(marked for _, marked in notes):
@@ -127,7 +127,7 @@ def _compare(seen, view, fix, claims, rows_only=False):
         said = " and ".join(map(str, own)) or "nothing"
         if not true.certain:
             continue
-        if view == "status" and own and not true.listed:
+        if view == "status" and own and true.hidden and true.states:
             yield view, f"{fix} on {line} was only inherited, but has a row"
         excused = not true.states or (rows_only and not true.listed and not own)
         found = excused or any(_fits(claim, true) for claim in own)

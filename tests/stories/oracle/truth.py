@@ -13,7 +13,8 @@ class Truth:
     states: tuple[str, ...]  # any of these is right; none means that there is no backport
     tag: str | None = None
     reverted: bool = False
-    listed: bool = True  # a fix that a line merely inherited has no row and no note
+    listed: bool = True  # a fix that a line merely inherited needs no row and no note
+    hidden: bool = False  # and may have none, unless the line has reverted it
     certain: bool = True
 
     def __str__(self):
@@ -25,7 +26,8 @@ def truth(seen, fix, line):
     landings, request = seen.landings[fix, line], seen.requests.get((fix, line))
     carriers = seen.carriers(fix, line)
     listed = bool(request or carriers or any(not landing.inherited for landing in landings))
-    more = {"listed": listed, "certain": _is_specified(seen, fix, line)}
+    hidden = not listed and not any(landing.disturbed for landing in landings)
+    more = {"listed": listed, "hidden": hidden, "certain": _is_specified(seen, fix, line)}
     if tags := [landing.tag for landing in landings.standing if landing.tag]:
         return Truth(("shipped",), min(tags, key=lambda tag: tag.seen).name, **more)
     if landings.standing:

@@ -1,0 +1,14 @@
+"""A few stories. tests/benchmarks/stories.py plays many more, and shrinks those that fail."""
+
+import pytest
+
+from tests.stories.known import KNOWN
+from tests.stories.play import play, read
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_a_story_that_the_first_release_got_wrong(seed, name):
+    story = read(KNOWN[name])
+    outcome = play(story, seed)
+    assert not outcome.faults, str(outcome)
+    assert outcome.story == story
