@@ -40,7 +40,7 @@ def fixes_of(sources: Sources, scene: Scene, pull: Pull, depth: int = 0) -> tupl
 def old_carriers(sources: Sources, scene: Scene, pull: Pull) -> set[int]:
     """The PRs that the bot's comment on an old fix lists. A rebuild does not read back that far."""
     summary = markers.summary_of(pull, scene.me)
-    if not (summary and scene.is_fix(pull) and pull.created_at < scene.now - HISTORY):
+    if not (summary and scene.is_fix(pull) and pull.created_at < scene.since - HISTORY):
         return set()
     listed = mentions.references(summary.text, scene.repo.name)
     found = sources.pulls(other.number for other in listed if other.is_in(scene.repo.name))

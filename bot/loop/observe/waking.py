@@ -23,7 +23,7 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
         mirror.fetch([mainline, *moved.values()])
         read = state.tips.get(branch)
         known = read and mirror.has(read)
-        bound = f"^{read}" if known else f"--max-age={(scene.now - HISTORY).timestamp():.0f}"
+        bound = f"^{read}" if known else f"--max-age={(scene.since - HISTORY).timestamp():.0f}"
         for commit in mirror.rev_list(bound, tip, f"^{mainline}"):
             numbers |= _named_by(sources, mirror, commit)
     found = {pull.number for pull in sources.pulls(sorted(numbers))}
