@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 
-from bot.sandbox import auth, forks, lifecycle, protection, workflows
+from bot.sandbox import auth, forks, lifecycle, protection, rules, workflows
 from bot.sandbox.gitstore import ZERO, GitStore, git, text
 from bot.sandbox.messages import Refusal, Request, Response
 from bot.sandbox.model import Hub, Repo, User
@@ -110,8 +110,12 @@ def list_refs(store: GitStore, asked: list[str]) -> Iterator[str]:
 
 
 def receive(repo: Repo, user: User, body: bytes) -> bytes:
-    if rejection := vet(repo, user, body):
-        return rejection
+    lines, pack = read_section(body)
+    notes, rejection = vet(repo, user, lines, pack)
+    has_bands = any("side-band" in line for line in lines)
+    said = packet(b"\2" + notes.encode()) if notes and has_bands else b""
+    if rejection:
+        return said + packet(b"\1" + rejection) + FLUSH if has_bands else rejection
     repo.hub.rendered.clear()
     before = repo.git.refs
     output = transfer(repo, "git-receive-pack", "", body)
@@ -121,38 +125,42 @@ def receive(repo: Repo, user: User, body: bytes) -> bytes:
         old, new = before.get(ref, ZERO), after.get(ref, ZERO)
         if old != new:
             lifecycle.ref_moved(repo, user, ref, old, new)
-    return output
+    return said + output
 
 
-def vet(repo: Repo, user: User, body: bytes) -> bytes | None:
-    """The report that rejects a push, if it breaks a rule. No ref of such a push moves."""
-    lines, pack = read_section(body)
+def vet(repo: Repo, user: User, lines: list[str], pack: bytes) -> tuple[str, bytes | None]:
+    """What to tell the pusher, and the report that rejects every ref if one breaks a rule."""
     commands = [
         match.groups()
         for line in lines
         if (match := re.match(r"([0-9a-f]{40}) ([0-9a-f]{40}) (refs/[^\0\s]+)", line))
     ]
     is_writer = repo.grants(user, "write")
-    protected = {f"refs/heads/{branch}" for branch in repo.protections}
-    touches_protected = any(ref in protected for _, _, ref in commands)
-    if is_writer and not touches_protected and not workflows.is_guarded(user):
-        return None
+    is_ruled = any(rules.on(repo, ref.removeprefix("refs/heads/")) for *_, ref in commands)
+    if is_writer and not is_ruled and not workflows.is_guarded(user):
+        return "", None
     if pack:
         repo.git.run("unpack-objects", "-q", stdin=pack)
 
     notes, reasons = "", {}
     for old, new, ref in commands:
-        branch = ref.removeprefix("refs/heads/")
+        violations = protection.of_push(repo, ref, old, new)
+        binding = protection.binding(violations, repo, ref, user)
         if not is_writer and (new == ZERO or ref not in forks.lent_refs(repo, user)):
             reasons[ref] = "permission denied"
-        elif obstacle := protection.push_obstacle(repo, user, branch, old, new):
-            notes += f"error: GH006: Protected branch update failed for {ref}.\n{obstacle}\n"
+        elif any(rule.ruleset for rule, _ in binding):
+            notes += note(f"error: GH013: Repository rule violations found for {ref}.", binding)
+            reasons[ref] = "push declined due to repository rule violations"
+        elif binding:
+            notes += note(f"error: GH006: Protected branch update failed for {ref}.", binding)
             reasons[ref] = "protected branch hook declined"
         elif obstacle := workflows.obstacle(repo, user, ref, new):
             reasons[ref] = obstacle
-    if not reasons:
-        return None
+        elif violations:
+            notes += note(f"Bypassed rule violations for {ref}:", violations)
     report = section(["unpack ok", *(f"ng {r} {reasons.get(r, 'failed')}" for *_, r in commands)])
-    if not any("side-band" in line for line in lines):
-        return report
-    return packet(b"\2" + notes.encode()) + packet(b"\1" + report) + FLUSH
+    return notes, report if reasons else None
+
+
+def note(heading: str, violations: list[protection.Violation]) -> str:
+    return f"{heading}\n\n" + "".join(f"- {reason}\n\n" for _, reason in violations)

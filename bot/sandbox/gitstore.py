@@ -184,6 +184,10 @@ class GitStore:
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         return self.merge_base(ancestor, descendant) == ancestor
 
+    def unseen(self, sha: str) -> list[Commit]:
+        """The commits of `sha` that no branch has."""
+        return self._log(sha, "--not", "--branches")
+
     def fork_point(self, base: str, head: str) -> str:
         """What the changes that `head` proposes to `base` are measured from."""
         return self.merge_base(base, head) or EMPTY_TREE

@@ -1,6 +1,6 @@
 """A pull request's life, and how it follows the branches that it joins."""
 
-from bot.sandbox import closing, tracker
+from bot.sandbox import closing, reviews, tracker
 from bot.sandbox.gitstore import ZERO, Commit, FileChange
 from bot.sandbox.messages import Refusal, invalid
 from bot.sandbox.model import Activity, Issue, Pull, Repo, User
@@ -146,11 +146,7 @@ def head_moved(pull: Pull, actor: User, sha: str, forced: bool) -> None:
     tracker.touch(pull)
     if forced:
         tracker.record(pull, "head_ref_force_pushed", actor, commit_id=sha)
-    rule = pull.repo.protections.get(pull.base)
-    if rule and rule.dismiss_stale_reviews:
-        for review in pull.reviews:
-            if review.state == "APPROVED":
-                review.state = "DISMISSED"
+    reviews.dismiss_stale(pull)
     if pull.repo.git.is_ancestor(sha, pull.base_tip):
         tracker.set_state(pull, actor, "closed")
 

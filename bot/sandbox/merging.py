@@ -1,6 +1,6 @@
 """Whether a pull request can merge, and GitHub's three ways of merging it."""
 
-from bot.sandbox import lifecycle, protection
+from bot.sandbox import checks, lifecycle, protection, rules
 from bot.sandbox.gitstore import ZERO, Signature
 from bot.sandbox.messages import Refusal
 from bot.sandbox.model import Pull, User
@@ -24,12 +24,10 @@ def mergeable(pull: Pull) -> bool | None:
 def mergeable_state(pull: Pull, can_merge: bool | None) -> str:
     if not can_merge:
         return "unknown" if can_merge is None else "dirty"
-    if pull.draft:
-        return "draft"
-    if obstacle := protection.merge_obstacle(pull, pull.repo.protections.get(pull.base)):
-        return "behind" if obstacle == protection.BEHIND else "blocked"
-    states = [state for _, _, state in protection.outcomes(pull.repo, pull.head_sha)]
-    return "unstable" if states and protection.combine(states) != "success" else "clean"
+    if reasons := [reason for _, reason in protection.of_merge(pull)]:
+        return "behind" if protection.BEHIND in reasons else "blocked"
+    states = [state for _, _, state in checks.outcomes(pull.repo, pull.head_sha)]
+    return "unstable" if states and checks.combine(states) != "success" else "clean"
 
 
 def refresh_test_merge(pull: Pull) -> None:
@@ -43,34 +41,53 @@ def refresh_test_merge(pull: Pull) -> None:
 
 
 def merge(pull: Pull, actor: User, method: str, title: str | None, message: str | None) -> str:
-    repo, git, now = pull.repo, pull.repo.git, pull.repo.hub.now()
-    tree = git.merge_tree(pull.base_tip, pull.head_sha) if pull.state == "open" else None
-    if tree is None:
+    repo = pull.repo
+    if pull.state != "open" or repo.git.merge_tree(pull.base_tip, pull.head_sha) is None:
         raise Refusal(405, "Pull Request is not mergeable")
     if pull.draft:
         raise Refusal(405, "Pull Request is still a draft")
-    if obstacle := protection.merge_obstacle(pull, protection.binding_rule(repo, pull.base, actor)):
-        raise Refusal(405, obstacle)
-
-    if method == "rebase":
-        sha = rebase(pull)
-    else:
-        if method == "squash":
-            parents, author = [pull.base_tip], pull.user
-            subject, body = f"{pull.title} (#{pull.number})", squash_body(pull)
-        else:
-            parents, author = [pull.base_tip, pull.head_sha], actor
-            subject = f"Merge pull request #{pull.number} from {pull.head_owner.login}/{pull.head}"
-            body = pull.title
-        text = f"{title or subject}\n\n{body if message is None else message}"
-        sha = git.write_commit(tree, parents, text, author.signature(now), github(now))
-
-    lifecycle.mark_merged(pull, actor, sha, git.between(pull.base_tip, sha))
-    lifecycle.move_ref(repo, actor, f"refs/heads/{pull.base}", sha, "pr_merge")
-    kept = {git.default_branch, *repo.protections, *(other.head for other in repo.outgoing())}
-    if repo.delete_branch_on_merge and not pull.from_fork and pull.head not in kept:
-        lifecycle.move_ref(repo, actor, f"refs/heads/{pull.head}", ZERO)
+    sha = build(pull, pull.base_tip, actor, method, title, message)
+    if sha is None:
+        raise Refusal(405, "This branch can't be rebased")
+    violations = protection.of_merge(pull) + protection.of_method(pull, actor, method, sha)
+    protection.refuse(405, protection.binding(violations, repo, pull.base, actor, merging=True))
+    land(pull, actor, sha, "pr_merge")
     return sha
+
+
+def build(
+    pull: Pull,
+    onto: str,
+    actor: User,
+    method: str,
+    title: str | None = None,
+    message: str | None = None,
+) -> str | None:
+    """The commit that merging would put on `onto`, or None if there is a conflict."""
+    git, now = pull.repo.git, pull.repo.hub.now()
+    if (tree := git.merge_tree(onto, pull.head_sha)) is None:
+        return None
+    if method == "rebase":
+        return rebase(pull, onto)
+    if method == "squash":
+        parents, author = [onto], pull.user
+        subject, body = f"{pull.title} (#{pull.number})", squash_body(pull)
+    else:
+        parents, author = [onto, pull.head_sha], actor
+        subject = f"Merge pull request #{pull.number} from {pull.head_owner.login}/{pull.head}"
+        body = pull.title
+    text = f"{title or subject}\n\n{body if message is None else message}"
+    return git.write_commit(tree, parents, text, author.signature(now), github(now))
+
+
+def land(pull: Pull, actor: User, sha: str, kind: str) -> None:
+    repo, git = pull.repo, pull.repo.git
+    lifecycle.mark_merged(pull, actor, sha, git.between(pull.base_tip, sha))
+    lifecycle.move_ref(repo, actor, f"refs/heads/{pull.base}", sha, kind)
+    kept = {git.default_branch, *repo.protections, *(other.head for other in repo.outgoing())}
+    is_kept = pull.from_fork or pull.head in kept or rules.on(repo, pull.head, "deletion")
+    if repo.delete_branch_on_merge and not is_kept:
+        lifecycle.move_ref(repo, actor, f"refs/heads/{pull.head}", ZERO)
 
 
 def squash_body(pull: Pull) -> str:
@@ -87,20 +104,19 @@ def squash_body(pull: Pull) -> str:
     return "\n\n".join([*parts, "\n".join(others)]).strip()
 
 
-def rebase(pull: Pull) -> str:
+def rebase(pull: Pull, onto: str) -> str | None:
     git, by = pull.repo.git, github(pull.repo.hub.now())
-    refusal = Refusal(405, "This branch can't be rebased")
     commits = lifecycle.commits(pull)
     if len(commits) > MAX_REBASED_COMMITS:
-        raise refusal
-    tip, tree = pull.base_tip, git.commit(pull.base_tip).tree
+        return None
+    tip, tree = onto, git.commit(onto).tree
     for commit in commits:
         if len(commit.parents) != 1 or commit.tree == git.commit(commit.parents[0]).tree:
             continue
         # With the commit's own parent under our tree, merging the two is a cherry-pick.
         picked = git.merge_tree(git.write_commit(tree, commit.parents, "ours", by, by), commit.sha)
         if picked is None:
-            raise refusal
+            return None
         tip, tree = git.write_commit(picked, [tip], commit.message, commit.author, by), picked
     return tip
 
@@ -115,6 +131,5 @@ def update_branch(pull: Pull, actor: User) -> None:
     message = f"Merge branch '{pull.base}' into {pull.head}"
     parents = [pull.head_sha, pull.base_tip]
     sha = git.write_commit(tree, parents, message, actor.signature(now), github(now))
-    if obstacle := protection.push_obstacle(repo, actor, pull.head, pull.head_sha, sha):
-        raise Refusal(422, obstacle)
+    protection.vet_write(repo, actor, f"refs/heads/{pull.head}", sha)
     lifecycle.move_ref(repo, actor, f"refs/heads/{pull.head}", sha)

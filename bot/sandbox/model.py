@@ -238,6 +238,19 @@ class Protection:
     allow_force_pushes: bool
     allow_deletions: bool
     lock_branch: bool
+    required_linear_history: bool
+    required_signatures: bool
+
+
+@dataclass
+class Ruleset:
+    id: int
+    name: str
+    enforcement: str
+    include: list[str]
+    exclude: list[str]
+    bypass_actors: list[Json]
+    rules: list[Json]
 
 
 @dataclass
@@ -274,6 +287,7 @@ class Repo:
     statuses: dict[str, list[Status]] = field(default_factory=dict)  # by commit, oldest first
     check_runs: dict[str, list[CheckRun]] = field(default_factory=dict)
     protections: dict[str, Protection] = field(default_factory=dict)
+    rulesets: dict[int, Ruleset] = field(default_factory=dict)
     activity: list[Activity] = field(default_factory=list)
 
     @property

@@ -2,7 +2,8 @@
 
 import base64
 import tempfile
-from collections.abc import Mapping
+import uuid
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,32 @@ BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 MARK_READY = """
 mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { __typename } }
 """
+# The parameters that GitHub insists on, as its form would fill them in.
+RULE_DEFAULTS: dict[str, dict[str, object]] = {
+    "required_status_checks": {"strict_required_status_checks_policy": False},
+    "pull_request": {
+        "required_approving_review_count": 0,
+        "dismiss_stale_reviews_on_push": False,
+        "require_code_owner_review": False,
+        "require_last_push_approval": False,
+        "required_review_thread_resolution": False,
+    },
+    "merge_queue": {
+        "merge_method": "MERGE",
+        "grouping_strategy": "ALLGREEN",
+        "check_response_timeout_minutes": 60,
+        "max_entries_to_build": 5,
+        "max_entries_to_merge": 5,
+        "min_entries_to_merge": 1,
+        "min_entries_to_merge_wait_minutes": 5,
+    },
+}
+
+
+def rule(kind: str, **parameters: object) -> dict[str, Any]:
+    """A rule for `Person.add_ruleset`."""
+    parameters = RULE_DEFAULTS.get(kind, {}) | parameters
+    return {"type": kind, "parameters": parameters} if parameters else {"type": kind}
 
 
 class Person:
@@ -120,6 +147,32 @@ class Person:
 
     def set_status(self, sha: str, context: str, state: str) -> None:
         self._call("POST", f"statuses/{sha}", {"context": context, "state": state})
+
+    def add_ruleset(
+        self,
+        *rules: str | Mapping[str, Any],
+        include: str | Sequence[str] = "~DEFAULT_BRANCH",
+        exclude: str | Sequence[str] = (),
+        **fields: object,
+    ) -> int:
+        """A rule is a type or GitHub's JSON, less any defaults. Patterns may omit `refs/heads/`."""
+
+        def patterns(given: str | Sequence[str]) -> list[str]:
+            names = [given] if isinstance(given, str) else given
+            return [n if n.startswith(("~", "refs/")) else f"refs/heads/{n}" for n in names]
+
+        body = {
+            "name": uuid.uuid4().hex,
+            "enforcement": "active",
+            "conditions": {
+                "ref_name": {"include": patterns(include), "exclude": patterns(exclude)}
+            },
+            "rules": [
+                rule(r) if isinstance(r, str) else rule(r["type"], **r.get("parameters", {}))
+                for r in rules
+            ],
+        }
+        return int(self._call("POST", "rulesets", body | fields)["id"])
 
     def get(self, path: str, **params: Any) -> Any:
         """Read JSON, with all its pages if it is a list."""

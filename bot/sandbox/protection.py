@@ -1,112 +1,157 @@
-"""Reviews and checks, and what branch protection makes of them."""
+"""What the rules make of a push or a merge."""
 
-from bot.sandbox.gitstore import ZERO
-from bot.sandbox.model import CheckRun, Protection, Pull, Repo, Review, Status, User
+from collections.abc import Iterator
+from typing import NamedTuple
 
-PASSING = ("success", "neutral", "skipped")
-LOCKED = "Cannot change this locked branch"
+from bot.sandbox import checks, reviews, rules
+from bot.sandbox.gitstore import ZERO, Commit
+from bot.sandbox.messages import Refusal
+from bot.sandbox.model import Pull, Repo, User
+from bot.sandbox.rules import Rule
+
 BEHIND = "Head branch is not up to date with the base branch."
+QUEUE = "Changes must be made through the merge queue"
+COMMIT_RULES = ("required_signatures", "required_linear_history", "commit_message_pattern")
 
 
-def latest_statuses(repo: Repo, sha: str) -> list[Status]:
-    return list({status.context.lower(): status for status in repo.statuses.get(sha, [])}.values())
+class Violation(NamedTuple):
+    rule: Rule
+    reason: str
 
 
-def latest_runs(repo: Repo, sha: str) -> list[CheckRun]:
-    return list({(run.creator, run.name): run for run in repo.check_runs.get(sha, [])}.values())
+def refuse(status: int, violations: list[Violation]) -> None:
+    """Raise the API's answer, if there is a violation."""
+    if reasons := [reason for rule, reason in violations if rule.ruleset]:
+        raise Refusal(status, "\n\n".join(["Repository rule violations found", *reasons, ""]))
+    if violations:
+        raise Refusal(status, violations[0].reason)
 
 
-def outcomes(repo: Repo, sha: str) -> list[tuple[str, User, str]]:
-    """The name, creator and state of each status and check run."""
-    statuses = [(s.context, s.creator, s.state) for s in latest_statuses(repo, sha)]
-    runs = [(r.name, r.creator, r.conclusion or "pending") for r in latest_runs(repo, sha)]
-    return statuses + runs
-
-
-def recent_app(repo: Repo, context: str) -> int | None:
-    """The id of the App, if it was one, that last reported this check."""
-    statuses = [(s.created_at, s.context, s.creator) for on in repo.statuses.values() for s in on]
-    runs = [(r.created_at, r.name, r.creator) for on in repo.check_runs.values() for r in on]
-    reports = sorted(statuses + runs, key=lambda report: report[0])
-    apps = [creator.app for _, name, creator in reports if name.lower() == context.lower()]
-    return apps[-1].id if apps and apps[-1] else None
-
-
-def combine(states: list[str]) -> str:
-    if any(state not in (*PASSING, "pending") for state in states):
-        return "failure"
-    return "pending" if not states or "pending" in states else "success"
-
-
-def opinions(pull: Pull, writers_only: bool) -> list[Review]:
-    """Each person's last approval or request for changes, unless it was dismissed."""
-    last = {review.user: review for review in pull.reviews if review.state != "COMMENTED"}
+def of_push(repo: Repo, ref: str, old: str, new: str) -> list[Violation]:
+    """Whoever pushes; `binding` leaves those that stop one person."""
+    if not ref.startswith("refs/heads/"):
+        return []
+    branch = ref.removeprefix("refs/heads/")
     return [
-        review
-        for user, review in last.items()
-        if review.state != "DISMISSED" and (pull.repo.grants(user, "write") or not writers_only)
+        Violation(rule, reason)
+        for rule in rules.on(repo, branch)
+        for reason in against_push(rule, repo, branch, old, new)
+        if reason
     ]
 
 
-def review_decision(pull: Pull) -> str | None:
-    rule = pull.repo.protections.get(pull.base)
-    if not rule or not rule.approvals:
-        return None
-    states = [review.state for review in opinions(pull, writers_only=True)]
-    if "CHANGES_REQUESTED" in states:
-        return "CHANGES_REQUESTED"
-    return "APPROVED" if len(states) >= rule.approvals else "REVIEW_REQUIRED"
+def of_merge(pull: Pull) -> list[Violation]:
+    """Whoever merges and by whichever method, a queue included."""
+    return [
+        Violation(rule, reason)
+        for rule in rules.on(pull.repo, pull.base)
+        for reason in against_merge(rule, pull)
+        if reason
+    ]
 
 
-def binding_rule(repo: Repo, branch: str, user: User) -> Protection | None:
-    rule = repo.protections.get(branch)
-    return rule if rule and (rule.enforce_admins or not repo.grants(user, "admin")) else None
+def of_method(pull: Pull, actor: User, method: str, sha: str) -> list[Violation]:
+    """What else stops `actor` from merging directly, which would move the base to `sha`."""
+    return [
+        Violation(rule, reason)
+        for rule in rules.on(pull.repo, pull.base)
+        if (reason := against_method(rule, pull, actor, method, sha))
+    ]
 
 
-def unmet_check(repo: Repo, rule: Protection, sha: str) -> str | None:
-    for context, app_id in (rule.checks or {}).items():
-        states = [
-            state
-            for name, creator, state in outcomes(repo, sha)
-            if name.lower() == context.lower()
-            and (app_id is None or (creator.app and creator.app.id == app_id))
-        ]
-        if (state := combine(states)) != "success":
-            word = "expected" if not states else "failing" if state == "failure" else state
-            return f'Required status check "{context}" is {word}.'
+def binding(
+    violations: list[Violation], repo: Repo, ref: str, user: User, merging: bool = False
+) -> list[Violation]:
+    branch = ref.removeprefix("refs/heads/")
+    return [each for each in violations if rules.binds(each.rule, repo, branch, user, merging)]
+
+
+def vet_write(repo: Repo, user: User, ref: str, new: str) -> None:
+    """Refuse a move of a ref through the API that a push could not make."""
+    refuse(422, binding(of_push(repo, ref, repo.git.refs.get(ref, ZERO), new), repo, ref, user))
+
+
+def against_push(rule: Rule, repo: Repo, branch: str, old: str, new: str) -> Iterator[str | None]:
+    if new == ZERO:
+        if rule.type == "deletion":
+            yield "Cannot delete this branch"
+    elif rule.type in COMMIT_RULES:
+        added = repo.git.unseen(new) if old == ZERO else repo.git.between(old, new)
+        yield against_commits(rule, repo, added)
+    elif old == ZERO:
+        if rule.type == "creation":
+            yield "Cannot create ref due to creations being restricted."
+        elif rule.type == "branch_name_pattern":
+            yield rules.mismatch(rule, "Branch name", branch)
+        elif rule.type != "update" and not rule.parameters.get("do_not_enforce_on_create"):
+            yield from against_tip(rule, repo, new)
+    elif rule.type == "non_fast_forward" and not repo.git.is_ancestor(old, new):
+        yield "Cannot force-push to this branch"
+    elif rule.type == "pull_request":
+        yield "Changes must be made through a pull request."
+    elif rule.type == "merge_queue":
+        yield QUEUE
+    else:
+        yield from against_tip(rule, repo, new)
+
+
+def against_merge(rule: Rule, pull: Pull) -> Iterator[str | None]:
+    repo = pull.repo
+    if rule.type == "pull_request":
+        yield reviews.shortfall(pull, rule)
+    elif rule.type in ("required_signatures", "commit_message_pattern"):
+        # These hold even for commits that squashing would leave behind.
+        yield against_commits(rule, repo, repo.git.between(pull.base_tip, pull.head_sha))
+    elif (
+        rule.parameters.get("strict_required_status_checks_policy")
+        and (rules.required_checks([rule]) or not rule.ruleset)
+        and not rules.on(repo, pull.base, "merge_queue")  # which brings it up to date itself
+        and not repo.git.is_ancestor(pull.base_tip, pull.head_sha)
+    ):
+        yield BEHIND
+    yield from against_tip(rule, repo, pull.head_sha)
+
+
+def against_method(rule: Rule, pull: Pull, actor: User, method: str, sha: str) -> str | None:
+    if rule.type == "merge_queue":
+        return QUEUE
+    if method not in rule.parameters.get("allowed_merge_methods", [method]):
+        return not_allowed(method)
+    if rule.type == "required_signatures" and method == "rebase":
+        return "Base branch requires signed commits. Rebase merges cannot be automatically signed."
+    if rule.type == "required_signatures" and method == "squash" and actor is not pull.user:
+        return "Base branch requires signed commits. Only the author can squash and merge."
+    if rule.type in COMMIT_RULES:
+        return against_commits(rule, pull.repo, pull.repo.git.between(pull.base_tip, sha))
     return None
 
 
-def merge_obstacle(pull: Pull, rule: Protection | None) -> str | None:
-    if rule is None:
-        return None
-    if rule.lock_branch:
-        return LOCKED
-    if review_decision(pull) not in (None, "APPROVED"):
-        return (
-            f"At least {rule.approvals} approving review is required by reviewers "
-            "with write access."
-        )
-    if rule.strict and not pull.repo.git.is_ancestor(pull.base_tip, pull.head_sha):
-        return BEHIND
-    return unmet_check(pull.repo, rule, pull.head_sha)
+def not_allowed(method: str) -> str:
+    what = "Merge commits" if method == "merge" else f"{method.title()} merges"
+    return f"{what} are not allowed on this repository."
 
 
-def push_obstacle(repo: Repo, user: User, branch: str, old: str, new: str) -> str | None:
-    rule = repo.protections.get(branch)
-    if rule is None:
-        return None
-    # Deleting and forcing are closed to administrators too.
-    if new == ZERO:
-        return (
-            None if rule.allow_deletions and not rule.lock_branch else "Cannot delete this branch"
-        )
-    if old != ZERO and not rule.allow_force_pushes and not repo.git.is_ancestor(old, new):
-        return "Cannot force-push to this branch"
-    if binding_rule(repo, branch, user) is None:
-        return None
-    if rule.lock_branch:
-        return LOCKED
-    if rule.approvals is not None:
-        return "Changes must be made through a pull request."
-    return unmet_check(repo, rule, new)
+def against_tip(rule: Rule, repo: Repo, sha: str) -> Iterator[str]:
+    """What a push and a merge must both meet."""
+    if rule.type == "lock_branch":
+        yield "Cannot change this locked branch"
+    if rule.type == "update":
+        yield "Cannot update this protected ref."
+    for name in rule.parameters.get("required_deployment_environments", []):
+        yield f"Missing successful active {name} deployment."  # Nothing is ever deployed here.
+    for context, app_id in rules.required_checks([rule]):
+        if (word := checks.verdict(repo, sha, context, app_id)) != "success":
+            yield f'Required status check "{context}" is {word}.'
+
+
+def against_commits(rule: Rule, repo: Repo, commits: list[Commit]) -> str | None:
+    for commit in commits:
+        if rule.type == "required_linear_history" and len(commit.parents) > 1:
+            return "This branch must not contain merge commits."
+        if rule.type == "required_signatures":
+            return "Commits must have verified signatures."
+        if rule.type == "commit_message_pattern" and (
+            reason := rules.mismatch(rule, "Commit message", commit.message)
+        ):
+            return reason
+    return None

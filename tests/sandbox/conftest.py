@@ -11,7 +11,7 @@ import requests
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from bot.sandbox.people import Person
+from bot.sandbox.people import Person, rule
 from bot.sandbox.server import Sandbox
 
 DESCRIPTIONS = Path(__file__).parents[2] / ".tools/node_modules/@octokit"
@@ -26,6 +26,14 @@ ROLES = {
 UNPROTECTED = dict.fromkeys(
     ["required_status_checks", "enforce_admins", "required_pull_request_reviews", "restrictions"]
 )
+
+
+def requiring(*contexts, strict=False, **source):
+    return rule(
+        "required_status_checks",
+        required_status_checks=[{"context": context, **source} for context in contexts],
+        strict_required_status_checks_policy=strict,
+    )
 
 
 def description(path: str) -> str:
@@ -79,6 +87,23 @@ class Site:
         )
         assert response.status_code == 200
         return response.json()
+
+    def ask(self, fields):
+        """Fields of the repository, asked twice since `mergeable` is unknown at first."""
+        query = f'{{ repository(owner: "acme", name: "runtime") {{ {fields} }} }}'
+        self.graphql(query)
+        answer = self.graphql(query)
+        assert "errors" not in answer
+        return answer["data"]["repository"]
+
+    def pull(self, fields, number=1):
+        return self.ask(f"pullRequest(number: {number}) {{ {fields} }}")["pullRequest"]
+
+    def merge_state(self):
+        return self.pull("mergeStateStatus")["mergeStateStatus"]
+
+    def tip(self, branch):
+        return self.author.get(f"git/ref/heads/{branch}")["object"]["sha"]
 
     def spoil(self, fault, path, **fields):
         order = {"fault": fault, "path": path, **fields}

@@ -5,6 +5,7 @@ import json
 import pytest
 from jsonschema import Draft4Validator
 
+from bot.sandbox.people import rule
 from bot.sandbox.rest import routing
 from tests.sandbox.conftest import UNPROTECTED, description
 
@@ -105,6 +106,20 @@ def test_every_route_answers_as_described(spec, site):
         "required_pull_request_reviews": {"required_approving_review_count": 1},
     }
     call("PUT", "branches/main/protection", UNPROTECTED | rules)
+    call("POST", "branches/main/protection/required_signatures")
+    ruleset = {
+        "name": "Releases",
+        "enforcement": "active",
+        "bypass_actors": [{"actor_type": "OrganizationAdmin"}],
+        "conditions": {"ref_name": {"include": ["~ALL"]}},
+        "rules": [
+            *map(rule, ["update", "deletion", "pull_request", "merge_queue"]),
+            rule("required_status_checks", required_status_checks=[{"context": "ci"}]),
+            rule("branch_name_pattern", operator="regex", pattern="."),
+            rule("required_deployments", required_deployment_environments=["lab"]),
+        ],
+    }
+    ruleset_id = call("POST", "rulesets", ruleset)["id"]
     call("PATCH", "", {"delete_branch_on_merge": True})
 
     call("GET", "")
@@ -118,10 +133,12 @@ def test_every_route_answers_as_described(spec, site):
         commits commits/fix commits/{sha}/pulls commits/fix/status commits/fix/statuses
         statuses/{sha} commits/fix/check-runs compare/main...fix git/commits/{sha}
         branches branches/main branches/main/protection tags git/ref/tags/v1
-        git/matching-refs/heads/ contents/src contents/src/app.txt
+        git/matching-refs/heads/ contents/src contents/src/app.txt rules/branches/main
     """.split():
         call("GET", path)
 
+    call("DELETE", f"rulesets/{ruleset_id}")
+    call("DELETE", "branches/main/protection/required_signatures")
     call("DELETE", "branches/main/protection")
     call("POST", "git/refs", {"ref": "refs/heads/copy", "sha": sha})
     moved = site.author.commit("main", {"other.txt": "x"}, "Move on")

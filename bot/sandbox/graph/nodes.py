@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
-from bot.sandbox import closing, lifecycle, merging, protection, tracker
+from bot.sandbox import checks, closing, lifecycle, merging, reviews, rules, tracker
 from bot.sandbox.graph.connections import MAX_PAGE, connection, failure
 from bot.sandbox.messages import APP_REFUSED, Json
 from bot.sandbox.model import (
@@ -135,6 +136,9 @@ class Nodes:
             "isFork": repo.parent is not None,
             "isPrivate": repo.private,
             "defaultBranchRef": lambda _: self.ref(repo, repo.git.default_branch),
+            "ref": lambda _, qualifiedName: self.ref(
+                repo, qualifiedName.removeprefix("refs/heads/")
+            ),
             "issue": finder("an Issue", Issue),
             "pullRequest": finder("a PullRequest", Pull),
             "issueOrPullRequest": finder("an issue or pull request", Issue, Pull),
@@ -165,6 +169,7 @@ class Nodes:
 
     def pull(self, pull: Pull) -> Json:
         repo, merge = pull.repo, pull.merge_commit
+        mergeable = cache(lambda: merging.mergeable(pull))  # Two fields are one asking.
         return self.issue(pull) | {
             "__typename": "PullRequest",
             "state": "MERGED" if pull.merged_at else pull.state.upper(),
@@ -173,8 +178,9 @@ class Nodes:
             "mergedAt": pull.merged_at,
             "mergedBy": actor(pull.merged_by),
             "mergeCommit": self.commit(repo, merge) if merge else None,
-            "mergeable": lambda _: MERGEABLE[merging.mergeable(pull)],
-            "reviewDecision": protection.review_decision(pull),
+            "mergeable": lambda _: MERGEABLE[mergeable()],
+            "mergeStateStatus": lambda _: merging.mergeable_state(pull, mergeable()).upper(),
+            "reviewDecision": lambda _: reviews.decision(pull),
             "baseRef": self.ref(repo, pull.base),
             "baseRefName": pull.base,
             "baseRefOid": pull.base_sha,
@@ -197,7 +203,7 @@ class Nodes:
             ),
             "reviews": connection(lambda: pull.reviews, lambda review: self.review(repo, review)),
             "latestOpinionatedReviews": connection(
-                lambda writersOnly: protection.opinions(pull, writersOnly),
+                lambda writersOnly: reviews.opinions(pull, writersOnly),
                 lambda review: self.review(repo, review),
             ),
             "timelineItems": connection(
@@ -244,11 +250,13 @@ class Nodes:
         if repo.git.branch(branch) is None:
             return None
         data: Json = {"name": branch}
-        # This is the rule as it binds the viewer, so an exempt administrator gets null.
-        if rule := protection.binding_rule(repo, branch, self.viewer):
+        # Classic protection only, as it binds the viewer: an exempt administrator gets null.
+        if rule := rules.classic_binding(repo, branch, self.viewer):
             data["refUpdateRule"] = {
                 "requiredStatusCheckContexts": list(rule.checks or {}),
                 "requiredApprovingReviewCount": rule.approvals,
+                "requiresSignatures": rule.required_signatures,
+                "requiresLinearHistory": rule.required_linear_history,
             }
         if rule := repo.protections.get(branch):
             if repo.shows_protection_to(self.viewer):
@@ -265,16 +273,16 @@ class Nodes:
         }
 
     def rollup(self, repo: Repo, sha: str) -> Json | None:
-        checks: list[CheckRun | Status] = [
-            *protection.latest_runs(repo, sha),
-            *protection.latest_statuses(repo, sha),
+        listed: list[CheckRun | Status] = [
+            *checks.latest_runs(repo, sha),
+            *checks.latest_statuses(repo, sha),
         ]
-        if not checks:
+        if not listed:
             return None
-        states = [state for _, _, state in protection.outcomes(repo, sha)]
+        states = [state for _, _, state in checks.outcomes(repo, sha)]
         return {
-            "state": protection.combine(states).upper(),
-            "contexts": connection(lambda: checks, lambda check: self.check(repo, check)),
+            "state": checks.combine(states).upper(),
+            "contexts": connection(lambda: listed, lambda check: self.check(repo, check)),
         }
 
     def check(self, repo: Repo, check: CheckRun | Status) -> Json:
@@ -283,8 +291,8 @@ class Nodes:
         def is_required(_: object, pullRequestNumber: int = 0) -> bool:
             if not (pull := repo.pull(pullRequestNumber)):
                 raise failure("UNPROCESSABLE", "A pull request number is required.")
-            rule = repo.protections.get(pull.base)
-            return rule is not None and name.lower() in map(str.lower, rule.checks or {})
+            required = rules.required_checks(rules.on(repo, pull.base))
+            return any(checks.answers(name, check.creator, *each) for each in required)
 
         if isinstance(check, CheckRun):
             return {

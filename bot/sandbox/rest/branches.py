@@ -5,14 +5,14 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, Field
 
-from bot.sandbox import protection
+from bot.sandbox import checks, rules
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, found
 from bot.sandbox.model import Protection
 from bot.sandbox.rest.call import Call
 from bot.sandbox.rest.routing import PAGING, REPO, route
 
 BRANCH = REPO + "/branches/{branch}"
-SWITCHES = ("allow_force_pushes", "allow_deletions", "lock_branch")
+SWITCHES = ("allow_force_pushes", "allow_deletions", "lock_branch", "required_linear_history")
 Off = Literal[False] | None  # for rules that are not modelled, which clients send all the same
 
 
@@ -37,21 +37,24 @@ def tip(call: Call, branch: str) -> str:
     return found(call.repo.git.branch(branch), "Branch not found")
 
 
+def is_protected(call: Call, branch: str) -> bool:
+    return branch in call.repo.protections or bool(rules.on(call.repo, branch))
+
+
 def required_checks(rule: Protection | None) -> Json:
-    checks = (rule.checks if rule else None) or {}
-    pinned = [{"context": context, "app_id": app_id} for context, app_id in checks.items()]
-    return {"contexts": list(checks), "checks": pinned}
+    apps = (rule.checks if rule else None) or {}
+    pinned = [{"context": context, "app_id": app_id} for context, app_id in apps.items()]
+    return {"contexts": list(apps), "checks": pinned}
 
 
 @route("GET", REPO + "/branches", paging=PAGING)
 def list_branches(call: Call, protected: bool | None = None) -> list[Json]:
-    rules = call.repo.protections
     return call.page(
-        [name for name in call.repo.git.names("heads") if protected in (None, name in rules)],
+        [b for b in call.repo.git.names("heads") if protected in (None, is_protected(call, b))],
         lambda name: {
             "name": name,
             "commit": call.show.commit_link(call.repo, tip(call, name)),
-            "protected": name in rules,
+            "protected": is_protected(call, name),
         },
     )
 
@@ -66,7 +69,7 @@ def get_branch(call: Call, branch: str) -> Json:
     return {
         "name": branch,
         "commit": call.show.commit(repo, repo.git.commit(tip(call, branch))),
-        "protected": rule is not None,
+        "protected": is_protected(call, branch),
         "protection": {
             "enabled": rule is not None,
             "required_status_checks": {"enforcement_level": level, **required_checks(rule)},
@@ -86,6 +89,10 @@ def get_protection(call: Call, branch: str) -> Json:
     data: Json = {
         "url": url,
         "enforce_admins": {"url": f"{url}/enforce_admins", "enabled": rule.enforce_admins},
+        "required_signatures": {
+            "url": f"{url}/required_signatures",
+            "enabled": rule.required_signatures,
+        },
         **{name: {"enabled": getattr(rule, name)} for name in SWITCHES},
     }
     if rule.checks is not None:
@@ -119,19 +126,20 @@ def set_protection(
     allow_fork_syncing: Off = None,
     block_creations: Off = None,
     required_conversation_resolution: Off = None,
-    required_linear_history: Off = None,
+    required_linear_history: bool | None = False,
 ) -> Json:
     tip(call, branch)
     statuses, reviews = required_status_checks, required_pull_request_reviews
-    checks: dict[str, int | None] | None = None
+    apps: dict[str, int | None] | None = None
     if statuses:
         given = dict.fromkeys(statuses.contexts) | {c.context: c.app_id for c in statuses.checks}
-        checks = {
-            context: None if app_id == -1 else app_id or protection.recent_app(call.repo, context)
+        apps = {
+            context: None if app_id == -1 else app_id or checks.recent_app(call.repo, context)
             for context, app_id in given.items()
         }
+    before = call.repo.protections.get(branch)
     call.repo.protections[branch] = Protection(
-        checks=checks,
+        checks=apps,
         strict=bool(statuses and statuses.strict),
         approvals=reviews.required_approving_review_count if reviews else None,
         dismiss_stale_reviews=bool(reviews and reviews.dismiss_stale_reviews),
@@ -139,6 +147,8 @@ def set_protection(
         allow_force_pushes=bool(allow_force_pushes),
         allow_deletions=bool(allow_deletions),
         lock_branch=bool(lock_branch),
+        required_linear_history=bool(required_linear_history),
+        required_signatures=bool(before and before.required_signatures),
     )
     return get_protection(call, branch)
 
@@ -146,3 +156,14 @@ def set_protection(
 @route("DELETE", BRANCH + "/protection", "admin")
 def delete_protection(call: Call, branch: str) -> None:
     found(call.repo.protections.pop(branch, None), "Branch not protected")
+
+
+@route("POST", BRANCH + "/protection/required_signatures", "admin")
+def require_signatures(call: Call, branch: str) -> Json:
+    found(call.repo.protections.get(branch), "Branch not protected").required_signatures = True
+    return dict(get_protection(call, branch)["required_signatures"])
+
+
+@route("DELETE", BRANCH + "/protection/required_signatures", "admin")
+def waive_signatures(call: Call, branch: str) -> None:
+    found(call.repo.protections.get(branch), "Branch not protected").required_signatures = False

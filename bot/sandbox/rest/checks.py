@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bot.sandbox import protection
+from bot.sandbox import checks
 from bot.sandbox.messages import Json, Refusal, Response, invalid, reply
 from bot.sandbox.model import CheckRun, Status
 from bot.sandbox.rest.call import Call, Narrow
@@ -65,9 +65,9 @@ def list_statuses(call: Call, ref: str) -> list[Json]:
 @route("GET", REPO + "/commits/{ref}/status", paging=PAGING)
 def get_combined_status(call: Call, ref: str) -> Json:
     sha = call.commit(ref, 404)
-    statuses, url = protection.latest_statuses(call.repo, sha), call.show.url(call.repo, "commits")
+    statuses, url = checks.latest_statuses(call.repo, sha), call.show.url(call.repo, "commits")
     return {
-        "state": protection.combine([status.state for status in statuses]),
+        "state": checks.combine([status.state for status in statuses]),
         "sha": sha,
         "total_count": len(statuses),
         "statuses": call.page(statuses, lambda status: brief_status(call, status)),
@@ -132,6 +132,6 @@ def list_runs(
     filter: Literal["latest", "all"] = "latest",
 ) -> Json:
     repo, sha = call.repo, call.commit(ref)
-    runs = repo.check_runs.get(sha, []) if filter == "all" else protection.latest_runs(repo, sha)
+    runs = repo.check_runs.get(sha, []) if filter == "all" else checks.latest_runs(repo, sha)
     runs = [r for r in runs[::-1] if check_name in (None, r.name) and status in (None, r.status)]
     return {"total_count": len(runs), "check_runs": call.page(runs, lambda r: show_run(call, r))}

@@ -20,7 +20,9 @@ def in_full(call: Call, pull: Pull, mergeable: bool | None = None) -> Json:
         "merged": pull.merged_at is not None,
         "merged_by": pull.merged_by and call.show.user(pull.merged_by),
         "mergeable": mergeable,
-        "mergeable_state": merging.mergeable_state(pull, mergeable),
+        "mergeable_state": "draft"
+        if mergeable and pull.draft
+        else merging.mergeable_state(pull, mergeable),
         "maintainer_can_modify": pull.open_to_maintainers,
         "comments": len(pull.comments),
         "review_comments": 0,

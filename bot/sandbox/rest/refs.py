@@ -50,9 +50,7 @@ def move(call: Call, ref: str, sha: str) -> None:
         raise Refusal(422, f"{ref} is not a valid ref name.")
     if ref.startswith("refs/pull/"):
         raise Refusal(422, "refs/pull/* is read-only.")
-    branch, old = ref.removeprefix("refs/heads/"), call.repo.git.refs.get(ref, ZERO)
-    if obstacle := protection.push_obstacle(call.repo, call.user, branch, old, sha):
-        raise Refusal(422, obstacle)
+    protection.vet_write(call.repo, call.user, ref, sha)
     if workflows.obstacle(call.repo, call.user, ref, sha):
         raise Refusal(403, APP_REFUSED)
     try:
