@@ -26,8 +26,7 @@ def mergeable_state(pull: Pull, can_merge: bool | None) -> str:
         return "unknown" if can_merge is None else "dirty"
     if reasons := [reason for _, reason in protection.of_merge(pull)]:
         return "behind" if protection.BEHIND in reasons else "blocked"
-    states = [state for _, _, state in checks.outcomes(pull.repo, pull.head_sha)]
-    return "unstable" if states and checks.combine(states) != "success" else "clean"
+    return "clean" if checks.rollup(pull.repo, pull.head_sha) in (None, "success") else "unstable"
 
 
 def refresh_test_merge(pull: Pull) -> None:

@@ -216,9 +216,19 @@ class Status:
     created_at: str
 
 
+@dataclass(eq=False)
+class CheckSuite:
+    """One run of a workflow, or all that another App reports on a commit."""
+
+    id: int
+    workflow: str | None = None
+    event: str | None = None
+
+
 @dataclass
 class CheckRun:
     id: int
+    suite: CheckSuite
     sha: str
     name: str
     status: str
@@ -354,6 +364,10 @@ class Hub:
         """Wider than 32 bits, as GitHub's now are, and in a different range for each kind."""
         self.issued[kind] += 1
         return 2**32 + crc32(kind.encode()) + self.issued[kind]
+
+    def new_narrow_id(self, kind: str) -> int:
+        """For what GraphQL gives as an Int, which graphql-core holds to 32 bits."""
+        return self.new_id(kind) % 2**30
 
     def user(self, login: str) -> User | None:
         return self.users.get(login.lower())

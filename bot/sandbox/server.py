@@ -1,12 +1,13 @@
 """Setting a sandbox up and serving it. Everything else happens over HTTP."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from bot.base.clock import Clock, system_clock
 from bot.base.errors import ServicingError
+from bot.sandbox import checks
 from bot.sandbox.gateway import Gateway
 from bot.sandbox.gitstore import GitStore
 from bot.sandbox.listener import listen
@@ -88,6 +89,25 @@ class Sandbox:
             installation = user.app.installation if user.app else self._hub.new_id("installation")
             user.app = App(app_id, slug, public_key_pem, installation, workflows, administration)
             user.role = "write"
+
+    def run_workflow(
+        self,
+        name: str,
+        ref: str,
+        workflow: str,
+        jobs: Mapping[str, str | None],
+        event: str = "pull_request",
+        rerun: int | None = None,
+    ) -> int:
+        """Report each job's conclusion, or None while it runs, as Actions. Gives the suite's id.
+
+        Each call is a separate run, unless `rerun` names the suite to finish or repeat jobs in.
+        """
+        with self._changing():
+            repo = self._hub.names[name.lower()]
+            if (sha := repo.git.resolve(ref)) is None:
+                raise ServicingError(f"{name} has no commit {ref}")
+            return checks.run_workflow(repo, sha, workflow, jobs, event, rerun)
 
     def serve(self, port: int = 0, enterprise: bool = False) -> AbstractContextManager[str]:
         """Serve from a background thread. Entering gives the root of the REST API."""

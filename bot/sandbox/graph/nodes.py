@@ -277,11 +277,10 @@ class Nodes:
             *checks.latest_runs(repo, sha),
             *checks.latest_statuses(repo, sha),
         ]
-        if not listed:
+        if (state := checks.rollup(repo, sha)) is None:
             return None
-        states = [state for _, _, state in checks.outcomes(repo, sha)]
         return {
-            "state": checks.combine(states).upper(),
+            "state": state.upper(),
             "contexts": connection(lambda: listed, lambda check: self.check(repo, check)),
         }
 
@@ -295,8 +294,17 @@ class Nodes:
             return any(checks.answers(name, check.creator, *each) for each in required)
 
         if isinstance(check, CheckRun):
+            suite, app = check.suite, check.creator.app
+            workflow_run = {"event": suite.event, "workflow": {"name": suite.workflow}}
             return {
                 "__typename": "CheckRun",
+                "databaseId": check.id,
+                "startedAt": check.created_at,
+                "checkSuite": {
+                    "databaseId": suite.id,
+                    "app": app and {"databaseId": app.id, "slug": app.slug},
+                    "workflowRun": workflow_run if suite.workflow else None,
+                },
                 "name": name,
                 "status": check.status.upper(),
                 "conclusion": check.conclusion and check.conclusion.upper(),

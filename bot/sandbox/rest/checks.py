@@ -92,7 +92,7 @@ def show_run(call: Call, run: CheckRun) -> Json:
         "started_at": run.created_at,
         "completed_at": run.created_at if run.conclusion else None,
         "app": call.show.app(run.creator),
-        "check_suite": None,
+        "check_suite": {"id": run.suite.id},
         "pull_requests": [],
         "output": {
             **dict.fromkeys(("title", "summary", "text")),
@@ -115,10 +115,11 @@ def create_run(
         raise Refusal(403, "You must authenticate via a GitHub App.")
     if status == "completed" and conclusion is None:
         raise invalid("CheckRun", "missing_field", field="conclusion")
-    sha, number, now = call.commit(head_sha), call.hub.new_id("run"), call.hub.now()
+    sha, number, now = call.commit(head_sha), call.hub.new_narrow_id("run"), call.hub.now()
     status = "completed" if conclusion else status
     details_url = details_url or call.show.app(call.user)["external_url"]
-    run = CheckRun(number, sha, name, status, conclusion, details_url, call.user, now)
+    suite = checks.suite_of_app(call.repo, sha, call.user)
+    run = CheckRun(number, suite, sha, name, status, conclusion, details_url, call.user, now)
     call.repo.check_runs.setdefault(sha, []).append(run)
     return reply(show_run(call, run), 201)
 
