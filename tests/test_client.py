@@ -203,8 +203,8 @@ def test_githubs_own_retargeting_of_a_stacked_pr_is_a_change_of_base(fresh, clie
     lower = fresh.propose(STAGING_8)
     branch = fresh.pull(lower)["head"]["ref"]
     upper = fresh.propose(branch)
+    fresh.admin.request("PATCH", "", {"delete_branch_on_merge": True})
     fresh.author.merge(lower)
-    fresh.author.delete_branch(branch)
     pull = dict(client.pulls([upper]))[upper]
     assert (pull.base, len(pull.events("retargeted"))) == (STAGING_8, 1)
 

@@ -152,18 +152,21 @@ def head_moved(pull: Pull, actor: User, sha: str, forced: bool) -> None:
 
 
 def branch_deleted(repo: Repo, actor: User, branch: str, tip: str) -> None:
-    heirs = [pull.base for pull in repo.pulls() if pull.comes_from(repo, branch) and pull.merged_at]
-    heir_tip = repo.git.branch(heirs[-1]) if heirs else None
     for pull in (pull for other in repo.network for pull in other.pulls()):
         if pull.comes_from(repo, branch) and pull.head_sha == tip:
             tracker.set_state(pull, actor, "closed")
             tracker.record(pull, "head_ref_deleted", actor)
     for pull in repo.pulls("open"):
-        if pull.base == branch and heir_tip:
-            pull.base, pull.base_sha, pull.base_tip = heirs[-1], heir_tip, heir_tip
-            tracker.record(
-                pull, "automatic_base_change_succeeded", actor, previous=branch, current=pull.base
-            )
-        elif pull.base == branch:
+        if pull.base == branch:
             tracker.set_state(pull, actor, "closed")
             tracker.record(pull, "base_ref_deleted", actor)
+
+
+def retire_head(merged: Pull, actor: User, base_tip: str) -> None:
+    """GitHub's own deletion of a merged branch. No other spares the pull requests to it."""
+    for pull in merged.repo.pulls("open"):
+        if pull.base == merged.head:
+            pull.base, pull.base_sha, pull.base_tip = merged.base, base_tip, base_tip
+            names = {"previous": merged.head, "current": merged.base}
+            tracker.record(pull, "automatic_base_change_succeeded", actor, **names)
+    move_ref(merged.repo, actor, f"refs/heads/{merged.head}", ZERO)

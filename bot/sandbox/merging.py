@@ -1,7 +1,7 @@
 """Whether a pull request can merge, and GitHub's three ways of merging it."""
 
 from bot.sandbox import checks, lifecycle, protection, rules
-from bot.sandbox.gitstore import ZERO, Signature
+from bot.sandbox.gitstore import Signature
 from bot.sandbox.messages import Refusal
 from bot.sandbox.model import Pull, User
 
@@ -45,6 +45,8 @@ def merge(pull: Pull, actor: User, method: str, title: str | None, message: str 
         raise Refusal(405, "Pull Request is not mergeable")
     if pull.draft:
         raise Refusal(405, "Pull Request is still a draft")
+    if not repo.merge_methods[method]:
+        raise Refusal(405, protection.not_allowed(method))
     sha = build(pull, pull.base_tip, actor, method, title, message)
     if sha is None:
         raise Refusal(405, "This branch can't be rebased")
@@ -86,7 +88,7 @@ def land(pull: Pull, actor: User, sha: str, kind: str) -> None:
     kept = {git.default_branch, *repo.protections, *(other.head for other in repo.outgoing())}
     is_kept = pull.from_fork or pull.head in kept or rules.on(repo, pull.head, "deletion")
     if repo.delete_branch_on_merge and not is_kept:
-        lifecycle.move_ref(repo, actor, f"refs/heads/{pull.head}", ZERO)
+        lifecycle.retire_head(pull, actor, sha)
 
 
 def squash_body(pull: Pull) -> str:

@@ -13,6 +13,7 @@ from bot.sandbox.messages import Json, Response
 from bot.sandbox.quota import Quota
 
 ROLES = ("read", "triage", "write", "maintain", "admin")
+METHODS = ("merge", "squash", "rebase")
 
 
 def node_id(kind: str, key: int | str) -> str:
@@ -289,6 +290,7 @@ class Repo:
     pushed_at: str | None = None
     archived: bool = False
     delete_branch_on_merge: bool = False
+    merge_methods: dict[str, bool] = field(default_factory=lambda: dict.fromkeys(METHODS, True))
     issues: dict[int, Issue] = field(default_factory=dict)  # pull requests too, by number
     comments: dict[int, Comment] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)

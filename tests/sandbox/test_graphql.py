@@ -239,8 +239,8 @@ def test_labels_come_in_the_order_of_their_creation(site):
 def test_an_automatic_change_of_base_is_an_event_of_its_own(site):
     site.author.commit("next", {"a": "1"}, "Build on it", start="fix")
     site.open_pr("next", "fix")
+    site.admin.request("PATCH", "", {"delete_branch_on_merge": True})
     site.rm.merge(site.open_pr(), "merge")
-    site.author.delete_branch("fix")
     change = "__typename ... on AutomaticBaseChangeSucceededEvent { oldBase newBase }"
     nodes = pull(site, f"timelineItems(last: 9) {{ nodes {{ {change} }} }}")["timelineItems"][
         "nodes"

@@ -202,3 +202,29 @@ def test_a_required_check_is_pinned_to_the_app_that_last_reported_it(site):
     pins = {each["context"]: each["app_id"] for each in required["checks"]}
     assert pins == {"gate": 7, "ci": None, "open": None}
     assert required["enforcement_level"] == "non_admins"
+
+
+def test_deleting_a_merged_branch_through_the_api_closes_what_was_stacked_on_it(site):
+    site.author.commit("next", {"a": "1"}, "Build on it", start="fix")
+    site.open_pr("next", "fix")
+    site.rm.merge(site.open_pr())
+    site.author.delete_branch("fix")
+    assert numbers(site) == []
+
+
+def test_a_repository_can_forbid_a_merge_method(site):
+    site.open_pr()
+    site.admin.request("PATCH", "", {"allow_merge_commit": False})
+    assert site.author.get("")["allow_merge_commit"] is False
+    assert merge_error(site.admin) == (405, "Merge commits are not allowed on this repository.")
+    site.author.merge(1, "squash")
+
+
+def test_only_the_expected_head_is_updated(site):
+    def update(sha):
+        return site.author.request("PUT", "pulls/1/update-branch", {"expected_head_sha": sha})
+
+    site.open_pr()
+    head, base = site.tip("fix"), site.author.commit("main", {"b": "1"}, "Move on")
+    assert (update(base).status_code, update(head).status_code) == (422, 202)
+    assert [each["sha"] for each in site.author.get("commits/fix")["parents"]] == [head, base]

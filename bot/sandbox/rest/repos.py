@@ -12,6 +12,11 @@ from bot.sandbox.rest.routing import REPO, route
 
 FLAG_NAMES = {"read": "pull", "write": "push"}
 LEGACY_ROLES = {"triage": "read", "maintain": "write"}
+METHOD_SETTINGS = {
+    "allow_merge_commit": "merge",
+    "allow_squash_merge": "squash",
+    "allow_rebase_merge": "rebase",
+}
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,100}$")]
 
 
@@ -28,6 +33,7 @@ def in_full(call: Call, repo: Repo) -> Json:
     if repo.grants(call.viewer, "write"):
         data |= {
             "delete_branch_on_merge": repo.delete_branch_on_merge,
+            **{key: repo.merge_methods[method] for key, method in METHOD_SETTINGS.items()},
             "squash_merge_commit_title": "PR_TITLE",
             "squash_merge_commit_message": "COMMIT_MESSAGES",
         }
@@ -69,12 +75,18 @@ def update_repo(
     archived: bool | None = None,
     default_branch: str | None = None,
     delete_branch_on_merge: bool | None = None,
+    allow_merge_commit: bool = True,
+    allow_squash_merge: bool = True,
+    allow_rebase_merge: bool = True,
 ) -> Json:
     repo = call.repo
     if repo.archived and archived is not False:
         raise Refusal(403, "Repository was archived so is read-only.")
     if default_branch is not None and repo.git.branch(default_branch) is None:
         raise invalid("Repository", "invalid", field="default_branch")
+    sent = {method: call.sent[key] for key, method in METHOD_SETTINGS.items() if key in call.sent}
+    if not any((repo.merge_methods | sent).values()):
+        raise invalid("Repository", "invalid", field="merge_commit_allowed")
     if name is not None:
         key = f"{repo.owner.login}/{name}".lower()
         if key != repo.full_name.lower() and call.hub.is_taken(key):
@@ -88,6 +100,7 @@ def update_repo(
         repo.archived = archived
     if delete_branch_on_merge is not None:
         repo.delete_branch_on_merge = delete_branch_on_merge
+    repo.merge_methods |= sent
     return get_repo(call)
 
 
