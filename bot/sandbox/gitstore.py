@@ -43,6 +43,10 @@ class Signature:
         values = {"NAME": self.name, "EMAIL": self.email, "DATE": self.date}
         return {f"GIT_{role}_{key}": value for key, value in values.items()}
 
+    def line(self) -> str:
+        moment = datetime.fromisoformat(self.date)
+        return f"{self.name} <{self.email}> {int(moment.timestamp())} {moment:%z}"
+
 
 @dataclass(frozen=True)
 class Commit:
@@ -85,6 +89,15 @@ def text(data: bytes) -> str:
     return data.decode(errors="replace")
 
 
+def payload(
+    tree: str, parents: list[str], message: str, author: Signature, committer: Signature
+) -> bytes:
+    """An unsigned commit object, which is what a signature covers."""
+    headers = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+    headers += [f"author {author.line()}", f"committer {committer.line()}"]
+    return "\n".join([*headers, "", message]).encode()
+
+
 class GitStore:
     def __init__(self, directory: Path, name: str) -> None:
         # A new folder each time, so that nothing an earlier run left is reused or lost.
@@ -98,6 +111,7 @@ class GitStore:
         self.set_head("main")
         # These take object ids only, so their answers never change.
         self.commit = cache(self._commit)
+        self.raw = cache(self._raw)
         self.between = cache(self._between)
         self.merge_base = cache(self._merge_base)
         self.merge_tree = cache(self._merge_tree)
@@ -206,10 +220,22 @@ class GitStore:
     def write_commit(
         self, tree: str, parents: list[str], message: str, author: Signature, committer: Signature
     ) -> str:
-        options = [word for parent in parents for word in ("-p", parent)]
-        env = author.environment("AUTHOR") | committer.environment("COMMITTER")
-        stdin = f"{message.strip()}\n".encode()
-        return text(self.run("commit-tree", *options, tree, stdin=stdin, env=env)).strip()
+        return self.write(
+            "commit", payload(tree, parents, f"{message.strip()}\n", author, committer)
+        )
+
+    def write(self, kind: str, content: bytes) -> str:
+        return text(self.run("hash-object", "-w", "-t", kind, "--stdin", stdin=content)).strip()
+
+    def kind_of(self, sha: str) -> str | None:
+        """The type of the object with this full id, if there is one."""
+        if not re.fullmatch("[0-9a-f]{40}", sha):
+            return None
+        kind = text(self.run("cat-file", "--batch-check", stdin=sha.encode())).split()[1]
+        return None if kind == "missing" else kind
+
+    def _raw(self, sha: str) -> bytes:
+        return self.run("cat-file", "commit", sha)
 
     def _commit(self, sha: str) -> Commit:
         return self._log("-1", f"{sha}^{{commit}}")[0]

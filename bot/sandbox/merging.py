@@ -1,15 +1,11 @@
 """Whether a pull request can merge, and GitHub's three ways of merging it."""
 
 from bot.sandbox import checks, lifecycle, protection, rules
-from bot.sandbox.gitstore import Signature
 from bot.sandbox.messages import Refusal
 from bot.sandbox.model import Pull, User
+from bot.sandbox.signing import commit_as_github, github
 
 MAX_REBASED_COMMITS = 100
-
-
-def github(date: str) -> Signature:
-    return Signature("GitHub", "noreply@github.com", date)
 
 
 def mergeable(pull: Pull) -> bool | None:
@@ -78,7 +74,7 @@ def build(
         subject = f"Merge pull request #{pull.number} from {pull.head_owner.login}/{pull.head}"
         body = pull.title
     text = f"{title or subject}\n\n{body if message is None else message}"
-    return git.write_commit(tree, parents, text, author.signature(now), github(now))
+    return commit_as_github(pull.repo, tree, parents, f"{text.strip()}\n", author.signature(now))
 
 
 def land(pull: Pull, actor: User, sha: str, kind: str) -> None:
@@ -129,8 +125,8 @@ def update_branch(pull: Pull, actor: User) -> None:
     tree = git.merge_tree(pull.head_sha, pull.base_tip)
     if tree is None:
         raise Refusal(422, "merge conflict between base and head")
-    message = f"Merge branch '{pull.base}' into {pull.head}"
+    message = f"Merge branch '{pull.base}' into {pull.head}\n"
     parents = [pull.head_sha, pull.base_tip]
-    sha = git.write_commit(tree, parents, message, actor.signature(now), github(now))
+    sha = commit_as_github(repo, tree, parents, message, actor.signature(now))
     protection.vet_write(repo, actor, f"refs/heads/{pull.head}", sha)
     lifecycle.move_ref(repo, actor, f"refs/heads/{pull.head}", sha)

@@ -50,6 +50,7 @@ class User:
     role: str | None = None  # on every repository but forks; `Repo.role_of` has the last word
     app: App | None = None
     deleted: bool = False
+    signing_keys: list[bytes] = field(default_factory=list)  # SSH, in wire format
 
     def signature(self, date: str) -> Signature:
         return Signature(self.login, noreply(self.login), date)
@@ -373,6 +374,13 @@ class Hub:
 
     def user(self, login: str) -> User | None:
         return self.users.get(login.lower())
+
+    def user_by_email(self, email: str) -> User | None:
+        """An account's only addresses are its two noreply ones, with and without its id."""
+        number, _, login = email.partition("@")[0].rpartition("+")
+        user = self.user(login)
+        is_own = user and number in ("", str(user.id))
+        return user if is_own and email.lower().endswith(noreply("")) else None
 
     def add_repo(self, owner: User, name: str, git: GitStore, private: bool) -> Repo:
         repo = Repo(self, self.new_id("repo"), owner, name, git, private, self.now())

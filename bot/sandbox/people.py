@@ -1,6 +1,7 @@
 """What people do on GitHub, over HTTP and git alone, for the demo and the tests."""
 
 import base64
+import subprocess
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
@@ -173,6 +174,14 @@ class Person:
             ],
         }
         return int(self._call("POST", "rulesets", body | fields)["id"])
+
+    def add_signing_key(self) -> Path:
+        """Make an SSH key, register it for signing, and give the private half's file."""
+        self._workdir.mkdir(parents=True, exist_ok=True)
+        path = Path(tempfile.mkdtemp(prefix="key-", dir=self._workdir)) / "id_ed25519"
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+        self._call("POST", "/user/ssh_signing_keys", {"key": path.with_suffix(".pub").read_text()})
+        return path
 
     def get(self, path: str, **params: Any) -> Any:
         """Read JSON, with all its pages if it is a list."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bot.sandbox import checks, reviews, rules
+from bot.sandbox import checks, reviews, rules, signing
 from bot.sandbox.gitstore import ZERO, Commit
 from bot.sandbox.messages import Refusal
 from bot.sandbox.model import Pull, Repo, User
@@ -148,7 +148,7 @@ def against_commits(rule: Rule, repo: Repo, commits: list[Commit]) -> str | None
     for commit in commits:
         if rule.type == "required_linear_history" and len(commit.parents) > 1:
             return "This branch must not contain merge commits."
-        if rule.type == "required_signatures":
+        if rule.type == "required_signatures" and not signing.verify(repo, commit.sha).verified:
             return "Commits must have verified signatures."
         if rule.type == "commit_message_pattern" and (
             reason := rules.mismatch(rule, "Commit message", commit.message)

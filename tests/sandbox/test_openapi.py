@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from jsonschema import Draft4Validator
 
 from bot.sandbox.people import rule
@@ -140,6 +141,12 @@ def test_every_route_answers_as_described(spec, site):
     call("DELETE", f"rulesets/{ruleset_id}")
     call("DELETE", "branches/main/protection/required_signatures")
     call("DELETE", "branches/main/protection")
+    blob = call("POST", "git/blobs", {"content": "x"})["sha"]
+    entry = {"path": "a", "mode": "100644", "type": "blob", "sha": blob}
+    tree = call("POST", "git/trees", {"tree": [entry]})["sha"]
+    call("POST", "git/commits", {"message": "Sign", "tree": tree, "parents": [sha]}, by=app)
+    key = site.app_key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
+    call("POST", "/user/ssh_signing_keys", {"key": key.decode()})
     call("POST", "git/refs", {"ref": "refs/heads/copy", "sha": sha})
     moved = site.author.commit("main", {"other.txt": "x"}, "Move on")
     call("PATCH", "git/refs/heads/copy", {"sha": moved, "force": True})

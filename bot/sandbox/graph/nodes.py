@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from bot.sandbox import checks, closing, lifecycle, merging, reviews, rules, tracker
+from bot.sandbox import checks, closing, lifecycle, merging, reviews, rules, signing, tracker
 from bot.sandbox.graph.connections import MAX_PAGE, connection, failure
 from bot.sandbox.messages import APP_REFUSED, Json
 from bot.sandbox.model import (
@@ -61,6 +61,14 @@ def comments(issue: Issue, order: Json | None) -> list[Comment]:
         return issue.comments
     newest_first = order["direction"] == "DESC"
     return sorted(issue.comments, key=lambda comment: comment.updated_at, reverse=newest_first)
+
+
+def signature(repo: Repo, sha: str) -> Json | None:
+    result = signing.verify(repo, sha)
+    if result.signature is None:
+        return None
+    kind = "SshSignature" if "BEGIN SSH" in result.signature else "GpgSignature"
+    return {"__typename": kind, "isValid": result.verified}
 
 
 @dataclass
@@ -269,6 +277,7 @@ class Nodes:
         return {
             "oid": sha,
             "message": lambda _: repo.git.commit(sha).message,
+            "signature": lambda _: signature(repo, sha),
             "statusCheckRollup": lambda _: self.rollup(repo, sha),
         }
 

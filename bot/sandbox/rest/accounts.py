@@ -1,13 +1,16 @@
 """Users, teams, Apps and the rate limit."""
 
+import base64
 import secrets
 from datetime import timedelta
 from typing import Annotated
 
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 from pydantic import Field
 
 from bot.sandbox.clock import stamp
-from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, reply
+from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, invalid, reply
 from bot.sandbox.model import User
 from bot.sandbox.rest.call import Call
 from bot.sandbox.rest.routing import PAGING, REPO, route
@@ -31,6 +34,23 @@ def get_self(call: Call) -> Json:
     if call.user.app:
         raise Refusal(403, APP_REFUSED)
     return profile(call, call.user)
+
+
+@route("POST", "/user/ssh_signing_keys")
+def add_signing_key(call: Call, key: str, title: str = "") -> Response:
+    if call.user.app:
+        raise Refusal(403, APP_REFUSED)
+    try:
+        load_ssh_public_key(key.encode())
+    except (ValueError, UnsupportedAlgorithm):
+        raise invalid("PublicKey", "custom", field="key", message="key is invalid") from None
+    kind, encoded, *_ = key.split()
+    blob = base64.b64decode(encoded)
+    if any(blob in user.signing_keys for user in call.hub.users.values()):
+        raise invalid("PublicKey", "custom", field="key", message="key is already in use")
+    call.user.signing_keys.append(blob)
+    data = {"id": call.hub.new_id("key"), "key": f"{kind} {encoded}", "title": title}
+    return reply({**data, "created_at": call.hub.now()}, 201)
 
 
 @route("GET", "/users/{username}")

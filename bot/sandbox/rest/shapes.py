@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Literal, get_args
 from urllib.parse import quote
 
+from bot.sandbox import signing
 from bot.sandbox.gitstore import Commit, Signature
 from bot.sandbox.messages import Json
 from bot.sandbox.model import Comment, Issue, Label, Milestone, Pull, Repo, User, node_id
@@ -269,6 +270,7 @@ class Shapes:
             url, page = self.url(repo, f"git/commits/{sha}"), self.html(repo, f"commit/{sha}")
             return {"sha": sha, "url": url, "html_url": page}
 
+        verification = signing.verify(repo, commit.sha)
         return {
             **link(commit.sha),
             "node_id": node_id("C", commit.sha),
@@ -278,15 +280,15 @@ class Shapes:
             "tree": {"sha": commit.tree, "url": self.url(repo, f"git/trees/{commit.tree}")},
             "parents": [link(parent) for parent in commit.parents],
             "verification": {
-                "verified": False,
-                "reason": "unsigned",
-                **dict.fromkeys(("signature", "payload", "verified_at")),
+                **verification._asdict(),
+                "verified": verification.verified,
+                "verified_at": commit.committer.date if verification.verified else None,
             },
         }
 
     def commit(self, repo: Repo, commit: Commit) -> Json:
         def account(signature: Signature) -> Json | None:
-            user = repo.hub.user(signature.email.removesuffix("@users.noreply.github.com"))
+            user = repo.hub.user_by_email(signature.email)
             return self.user(user) if user else None
 
         data, url = self.git_commit(repo, commit), self.url(repo, f"commits/{commit.sha}")
