@@ -136,7 +136,10 @@ def vet(repo: Repo, user: User, lines: list[str], pack: bytes) -> tuple[str, byt
         if (match := re.match(r"([0-9a-f]{40}) ([0-9a-f]{40}) (refs/[^\0\s]+)", line))
     ]
     is_writer = repo.grants(user, "write")
-    is_ruled = any(rules.on(repo, ref.removeprefix("refs/heads/")) for *_, ref in commands)
+    is_ruled = any(
+        ref.startswith(protection.QUEUE_REFS) or rules.on(repo, ref.removeprefix("refs/heads/"))
+        for *_, ref in commands
+    )
     if is_writer and not is_ruled and not workflows.is_guarded(user):
         return "", None
     if pack:
@@ -146,7 +149,8 @@ def vet(repo: Repo, user: User, lines: list[str], pack: bytes) -> tuple[str, byt
     for old, new, ref in commands:
         violations = protection.of_push(repo, ref, old, new)
         binding = protection.binding(violations, repo, ref, user)
-        if not is_writer and (new == ZERO or ref not in forks.lent_refs(repo, user)):
+        is_allowed = is_writer or (new != ZERO and ref in forks.lent_refs(repo, user))
+        if not is_allowed or ref.startswith(protection.QUEUE_REFS):
             reasons[ref] = "permission denied"
         elif any(rule.ruleset for rule, _ in binding):
             notes += note(f"error: GH013: Repository rule violations found for {ref}.", binding)

@@ -41,6 +41,8 @@ def merge(pull: Pull, actor: User, method: str, title: str | None, message: str 
         raise Refusal(405, "Pull Request is not mergeable")
     if pull.draft:
         raise Refusal(405, "Pull Request is still a draft")
+    if pull.queue_entry:
+        raise Refusal(405, "Pull Request is in the merge queue")
     if not repo.merge_methods[method]:
         raise Refusal(405, protection.not_allowed(method))
     sha = build(pull, pull.base_tip, actor, method, title, message)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime
 from zlib import crc32
 
 from bot.base.clock import Clock
@@ -202,6 +203,10 @@ class Pull(Issue):
     def open_to_maintainers(self) -> bool:
         return self.maintainer_can_modify and self.state == "open"
 
+    @property
+    def queue_entry(self) -> QueueEntry | None:
+        return next((e for e in self.repo.queues.get(self.base, []) if e.pull is self), None)
+
     def comes_from(self, repo: Repo, branch: str) -> bool:
         return self.head_repo is repo and self.head == branch
 
@@ -265,6 +270,23 @@ class Ruleset:
     rules: list[Json]
 
 
+@dataclass(eq=False)
+class QueueEntry:
+    pull: Pull
+    enqueuer: User
+    enqueued_at: datetime
+    head_sha: str  # the pull request's, when it joined
+    group: MergeGroup | None = None  # None until it is built
+
+
+@dataclass
+class MergeGroup:
+    ref: str
+    parent: str
+    sha: str
+    built_at: datetime
+
+
 @dataclass
 class Activity:
     id: int
@@ -301,6 +323,7 @@ class Repo:
     check_runs: dict[str, list[CheckRun]] = field(default_factory=dict)
     protections: dict[str, Protection] = field(default_factory=dict)
     rulesets: dict[int, Ruleset] = field(default_factory=dict)
+    queues: dict[str, list[QueueEntry]] = field(default_factory=dict)  # by branch
     activity: list[Activity] = field(default_factory=list)
 
     @property

@@ -18,9 +18,6 @@ from bot.sandbox.gitstore import Signature, git, text
 from bot.sandbox.model import noreply
 
 BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
-MARK_READY = """
-mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { __typename } }
-"""
 # The parameters that GitHub insists on, as its form would fill them in.
 RULE_DEFAULTS: dict[str, dict[str, object]] = {
     "required_status_checks": {"strict_required_status_checks_policy": False},
@@ -127,12 +124,13 @@ class Person:
         return str(self._call("PUT", f"pulls/{number}/merge", {"merge_method": method})["sha"])
 
     def mark_ready(self, number: int) -> None:
-        query = {"query": MARK_READY, "variables": {"id": self.get(f"pulls/{number}")["node_id"]}}
-        response = checked(
-            self._session.post(f"{self.url.removesuffix('/v3')}/graphql", json=query)
-        )
-        if "errors" in response.json():
-            raise requests.HTTPError(response.text, response=response)
+        self._mutate("markPullRequestReadyForReview", "pullRequestId", number)
+
+    def enqueue(self, number: int) -> None:
+        self._mutate("enqueuePullRequest", "pullRequestId", number)
+
+    def dequeue(self, number: int) -> None:
+        self._mutate("dequeuePullRequest", "id", number)
 
     def comment(self, number: int, body: str) -> int:
         return int(self._call("POST", f"issues/{number}/comments", {"body": body})["id"])
@@ -207,6 +205,17 @@ class Person:
     def _call(self, method: str, path: str, json: Any = None) -> Any:
         response = checked(self.request(method, path, json))
         return response.json() if response.content else None
+
+    def _mutate(self, name: str, key: str, number: int) -> None:
+        query = {
+            "query": f"mutation($id: ID!) {{ {name}(input: {{{key}: $id}}) {{ __typename }} }}",
+            "variables": {"id": self.get(f"pulls/{number}")["node_id"]},
+        }
+        response = checked(
+            self._session.post(f"{self.url.removesuffix('/v3')}/graphql", json=query)
+        )
+        if "errors" in response.json():
+            raise requests.HTTPError(response.text, response=response)
 
     def _resolve(self, name: str) -> str:
         accept = {"Accept": "application/vnd.github.sha"}

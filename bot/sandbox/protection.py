@@ -11,6 +11,7 @@ from bot.sandbox.rules import Rule
 
 BEHIND = "Head branch is not up to date with the base branch."
 QUEUE = "Changes must be made through the merge queue"
+QUEUE_REFS = "refs/heads/gh-readonly-queue/"
 COMMIT_RULES = ("required_signatures", "required_linear_history", "commit_message_pattern")
 
 
@@ -68,6 +69,8 @@ def binding(
 
 def vet_write(repo: Repo, user: User, ref: str, new: str) -> None:
     """Refuse a move of a ref through the API that a push could not make."""
+    if ref.startswith(QUEUE_REFS):
+        raise Refusal(422, f"{QUEUE_REFS}* is read-only.")
     refuse(422, binding(of_push(repo, ref, repo.git.refs.get(ref, ZERO), new), repo, ref, user))
 
 

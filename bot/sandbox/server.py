@@ -7,10 +7,11 @@ from pathlib import Path
 
 from bot.base.clock import Clock, system_clock
 from bot.base.errors import ServicingError
-from bot.sandbox import checks
+from bot.sandbox import checks, mergequeue
 from bot.sandbox.gateway import Gateway
 from bot.sandbox.gitstore import GitStore
 from bot.sandbox.listener import listen
+from bot.sandbox.messages import Request, Response
 from bot.sandbox.model import ROLES, App, Hub, User
 from bot.sandbox.quota import Quota
 
@@ -111,13 +112,26 @@ class Sandbox:
 
     def serve(self, port: int = 0, enterprise: bool = False) -> AbstractContextManager[str]:
         """Serve from a background thread. Entering gives the root of the REST API."""
-        return listen(port, "/api/v3" if enterprise else "", self._gateway.answer)
+        return listen(port, "/api/v3" if enterprise else "", self._answer)
+
+    def _answer(self, request: Request) -> Response:
+        # Queues move on with the clock before a request, and with what it changed after it.
+        self._advance()
+        response = self._gateway.answer(request)
+        self._advance()
+        return response
+
+    def _advance(self) -> None:
+        with self._gateway.lock:
+            mergequeue.advance(self._hub)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
         with self._gateway.lock:
             self._hub.rendered.clear()
+            mergequeue.advance(self._hub)
             yield
+            mergequeue.advance(self._hub)
 
     def _account(self, login: str, kind: str) -> User:
         hub = self._hub

@@ -4,9 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from bot.sandbox import checks, closing, lifecycle, merging, reviews, rules, signing, tracker
+from bot.sandbox import (
+    checks,
+    closing,
+    lifecycle,
+    mergequeue,
+    merging,
+    reviews,
+    rules,
+    signing,
+    tracker,
+)
 from bot.sandbox.graph.connections import MAX_PAGE, connection, failure
-from bot.sandbox.messages import APP_REFUSED, Json
+from bot.sandbox.messages import APP_REFUSED, Json, Refusal
 from bot.sandbox.model import (
     CheckRun,
     Comment,
@@ -14,6 +24,7 @@ from bot.sandbox.model import (
     Hub,
     Issue,
     Pull,
+    QueueEntry,
     Repo,
     Review,
     Status,
@@ -22,7 +33,9 @@ from bot.sandbox.model import (
 )
 
 MERGEABLE = {True: "MERGEABLE", False: "CONFLICTING", None: "UNKNOWN"}
+ENTRY_STATES = {"unbuilt": "QUEUED", "pending": "AWAITING_CHECKS", "passed": "MERGEABLE"}
 EVENT_TYPES = {
+    "added_to_merge_queue": "AddedToMergeQueueEvent",
     "automatic_base_change_succeeded": "AutomaticBaseChangeSucceededEvent",
     "base_ref_changed": "BaseRefChangedEvent",
     "closed": "ClosedEvent",
@@ -33,6 +46,7 @@ EVENT_TYPES = {
     "merged": "MergedEvent",
     "milestoned": "MilestonedEvent",
     "ready_for_review": "ReadyForReviewEvent",
+    "removed_from_merge_queue": "RemovedFromMergeQueueEvent",
     "reopened": "ReopenedEvent",
     "unlabeled": "UnlabeledEvent",
 }
@@ -84,6 +98,8 @@ class Nodes:
             "nodes": self.find_timeline_items,
             "markPullRequestReadyForReview": lambda _, input: self.set_draft(input, False),
             "convertPullRequestToDraft": lambda _, input: self.set_draft(input, True),
+            "enqueuePullRequest": lambda _, input: self.enqueue(input),
+            "dequeuePullRequest": lambda _, input: self.dequeue(input),
         }
 
     def find_repository(self, _: object, owner: str, name: str) -> Json:
@@ -107,16 +123,54 @@ class Nodes:
             for i in ids
         ]
 
-    def set_draft(self, arguments: Json, draft: bool) -> Json:
-        wanted = arguments["pullRequestId"]
+    def pull_to_change(self, wanted: str, author_may: bool) -> Pull:
         repos = (repo for repo in self.hub.repos.values() if repo.visible_to(self.viewer))
         pull = next((p for repo in repos for p in repo.pulls() if p.node_id == wanted), None)
         if pull is None:
             message = f"Could not resolve to a node with the global id of '{wanted}'"
             raise failure("NOT_FOUND", message)
-        may_change = pull.repo.grants(self.viewer, "write") or self.viewer is pull.user
+        may_change = pull.repo.grants(self.viewer, "write") or (
+            author_may and self.viewer is pull.user
+        )
         if pull.repo.archived or not may_change:
             raise failure("FORBIDDEN", f"{self.viewer.login} may not change this pull request.")
+        return pull
+
+    def enqueue(self, arguments: Json) -> Json:
+        pull = self.pull_to_change(arguments["pullRequestId"], author_may=False)
+        try:
+            entry = mergequeue.enqueue(pull, self.viewer, arguments.get("expectedHeadOid"))
+        except Refusal as refusal:
+            raise failure("UNPROCESSABLE", refusal.message) from None
+        return {**arguments, "mergeQueueEntry": self.entry(entry)}
+
+    def dequeue(self, arguments: Json) -> Json:
+        pull = self.pull_to_change(arguments["id"], author_may=True)
+        if (entry := pull.queue_entry) is None:
+            raise failure("UNPROCESSABLE", "Pull request is not in the merge queue")
+        shown = self.entry(entry)
+        mergequeue.remove(pull.repo.queues[pull.base], entry, "manual", self.viewer)
+        return {**arguments, "mergeQueueEntry": shown}
+
+    def queue(self, repo: Repo, branch: str | None) -> Json | None:
+        branch = branch or repo.git.default_branch
+        if mergequeue.settings(repo, branch) is None:
+            return None
+        return {"entries": connection(lambda: repo.queues.get(branch, []), self.entry)}
+
+    def entry(self, entry: QueueEntry) -> Json:
+        repo, group = entry.pull.repo, entry.group
+        return {
+            "id": node_id("MQE", entry.pull.id),
+            "position": repo.queues[entry.pull.base].index(entry) + 1,
+            "state": ENTRY_STATES.get(mergequeue.outcome(entry), "UNMERGEABLE"),
+            "headCommit": group and self.commit(repo, group.sha),
+            "baseCommit": group and self.commit(repo, group.parent),
+            "pullRequest": lambda _: self.pull(entry.pull),
+        }
+
+    def set_draft(self, arguments: Json, draft: bool) -> Json:
+        pull = self.pull_to_change(arguments["pullRequestId"], author_may=True)
         if pull.state == "closed":
             raise failure("UNPROCESSABLE", "The pull request is closed.")
         if pull.draft != draft:
@@ -147,6 +201,7 @@ class Nodes:
             "ref": lambda _, qualifiedName: self.ref(
                 repo, qualifiedName.removeprefix("refs/heads/")
             ),
+            "mergeQueue": lambda _, branch=None: self.queue(repo, branch),
             "issue": finder("an Issue", Issue),
             "pullRequest": finder("a PullRequest", Pull),
             "issueOrPullRequest": finder("an issue or pull request", Issue, Pull),
@@ -189,6 +244,9 @@ class Nodes:
             "mergeable": lambda _: MERGEABLE[mergeable()],
             "mergeStateStatus": lambda _: merging.mergeable_state(pull, mergeable()).upper(),
             "reviewDecision": lambda _: reviews.decision(pull),
+            "isInMergeQueue": pull.queue_entry is not None,
+            "isMergeQueueEnabled": lambda _: mergequeue.settings(repo, pull.base) is not None,
+            "mergeQueueEntry": lambda _: pull.queue_entry and self.entry(pull.queue_entry),
             "baseRef": self.ref(repo, pull.base),
             "baseRefName": pull.base,
             "baseRefOid": pull.base_sha,
@@ -249,6 +307,7 @@ class Nodes:
             "createdAt": item.created_at,
             "actor": actor(item.actor),
             "label": item.details.get("label"),
+            "reason": item.details.get("reason"),
             "milestoneTitle": item.details.get("milestone", {}).get("title"),
             **dict.fromkeys(("previousRefName", "oldBase"), item.details.get("previous")),
             **dict.fromkeys(("currentRefName", "newBase"), item.details.get("current")),

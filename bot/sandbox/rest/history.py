@@ -11,7 +11,9 @@ from bot.sandbox.rest.routing import PAGING, REPO, route
 from bot.sandbox.rest.shapes import ids
 
 MAX_COMMITS, MAX_FILES, MAX_PAGED_FILES = 250, 300, 3000
-ActivityType = Literal["push", "force_push", "branch_creation", "branch_deletion", "pr_merge"]
+ActivityType = Literal[
+    "push", "force_push", "branch_creation", "branch_deletion", "pr_merge", "merge_queue_merge"
+]
 
 
 @route("GET", REPO + "/commits", paging=PAGING)

@@ -161,8 +161,8 @@ def remove_assignees(call: Call, issue: Issue, assignees: list[str]) -> Json:
 
 def show_event(call: Call, event: Event) -> Json:
     commit = event.details.get("commit_id")
-    # REST does not say which branches a change of base was between.
-    details = {} if "previous" in event.details else event.details
+    # REST does not say which branches a change of base was between, or why a queue was left.
+    details = {} if event.details.keys() & {"previous", "reason"} else event.details
     return {
         **ids("E", event.id),
         "url": call.show.url(call.repo, f"issues/events/{event.id}"),
