@@ -20,13 +20,10 @@ class Landing:
     promoted: bool
     inherited: bool = False  # the line was cut after the fix
     disturbed: bool = False  # it has been reverted at some time
+    doubted: bool = False  # it stood while a landing on the line's other branch was reverted
     reverted_on: set[str] = field(default_factory=set)
     tag: Tag | None = None  # the first of the tags that have held it since the last that did not
     tags: list[Tag] = field(default_factory=list)  # every tag that held it
-
-    def revert(self, branch):
-        self.reverted_on.add(branch)
-        self.disturbed = True
 
 
 class Landings(list):
@@ -43,9 +40,7 @@ class Landings(list):
             self.append(Landing(commit, on_staging=True, promoted=False))
 
     def staging_lost(self):
-        for landing in self:
-            if landing.on_staging:
-                landing.revert("staging")
+        self._revert("staging", lambda landing: landing.on_staging)
 
     def shipping_gained(self, commit, by_promotion):
         if not by_promotion:
@@ -56,9 +51,7 @@ class Landings(list):
 
     def shipping_lost(self, by_promotion):
         """A promotion only passes on a revert that staging had, or has taken back since."""
-        for landing in self:
-            if landing.promoted and not (by_promotion and landing.on_staging):
-                landing.revert("shipping")
+        self._revert("shipping", lambda one: one.promoted and not (by_promotion and one.on_staging))
 
     def promoted(self, commits):
         for landing in self:
@@ -73,3 +66,11 @@ class Landings(list):
                 landing.tags.append(tag)
             else:
                 landing.tag = None
+
+    def _revert(self, branch, is_hit):
+        stood = self.standing
+        for landing in filter(is_hit, self):
+            landing.reverted_on.add(branch)
+            landing.disturbed = True
+        for landing in self.standing if len(self.standing) < len(stood) else ():
+            landing.doubted = True

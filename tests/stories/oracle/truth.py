@@ -77,7 +77,6 @@ def _is_specified(seen, fix, line):
         return False
     if landings.standing:
         # It is on both branches separately, and only one of the two was reverted.
-        here = {landing.on_staging for landing in landings.standing}
-        return len(here) == 2 or all(landing.on_staging in here for landing in landings)
+        return not all(landing.doubted for landing in landings.standing)
     # It is asked for again, but only the shipping branch lost it, so there is nothing to port.
     return not (fix in seen.holds(staging(line)) and is_live(seen, fix, line))
