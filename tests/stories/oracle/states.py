@@ -146,9 +146,11 @@ def _is_possible(seen, fix, claim, true):
     match claim.state:
         case "shipped":
             held = [each for each in landings if claim.tag in (tag.name for tag in each.tags)]
-            # A PR that brought nothing new shares the tag of the landing before it.
+            # A PR may share its tag with a hotfix of the same fix, but not with an older release.
             own = [each for each in landings if pull and each.commit == pull.merge_commit]
-            held = [each for each in held if each in own] if own else held
+            if held and own:
+                merged = seen.git.commit(pull.merge_commit).at
+                held = own if merged < seen.tags[claim.tag].seen else []
             if claim.reverted:
                 return any(each.reverted_on or not each.tag for each in held)
             return any(not each.reverted_on for each in held)
