@@ -19,7 +19,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from tests.stories.bots import elsewhere, this_checkout
-from tests.stories.known import KNOWN
+from tests.stories.known import FOUND, KNOWN
 from tests.stories.play import play, read, shrink
 from tests.world import make_seed
 
@@ -42,7 +42,7 @@ def outcome(seed, args, story):
 
 def chosen(args):
     if args.known:
-        return {name: read(text) for name, text in KNOWN.items()}
+        return {name: read(text) for name, text in (KNOWN | FOUND).items()}
     if args.play:
         return {f"given {index}": read(text) for index, text in enumerate(args.play, 1)}
     return {f"story {number}": number for number in range(args.skip, args.stories)}
@@ -58,7 +58,7 @@ def main():
     parser.add_argument("--shrink", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--bot", metavar="PYTHON", help="of an environment with another release")
     parser.add_argument("--play", metavar="STEPS", action="append", help="instead of random ones")
-    parser.add_argument("--known", action="store_true", help="those that 0.1.0 got wrong")
+    parser.add_argument("--known", action="store_true", help="those that have failed before")
     args = parser.parse_args()
     stories, started = chosen(args), time.monotonic()
     actions, reached, kinds, failed = Counter(), Counter(), Counter(), 0

@@ -1,4 +1,4 @@
-"""Stories that release 0.1.0 got wrong."""
+"""Stories that the bot has got wrong: `KNOWN` in release 0.1.0, and `FOUND` since."""
 
 SHIP = "promote 8.0 merge; tag 8.0 light; run"
 ASKED = "fix A squash; ask A 8.0; run"
@@ -37,5 +37,50 @@ KNOWN = {
     ),
     "a shipped revert, then asked for again": (
         f"{MERGED}; {SHIP}; {REVERT}; {SHIP}; ask A 8.0; run; merge A 8.0 squash"
+    ),
+}
+
+# Random stories that failed, shrunk.
+FOUND = {
+    "reverted on shipping after a squashed promotion": (
+        "fix A squash; pick A 8.0 bare; promote 8.0 squash; revert_on_shipping A 8.0 direct"
+    ),
+    "reverted on shipping after a rebased promotion": (
+        "fix A open; port A 8.0 cited; merge A 8.0 rebase; promote 8.0 rebase;"
+        "revert_on_shipping A 8.0 squash"
+    ),
+    "restored before a tag that never had the revert": (
+        "fix A squash; pick A 8.0 -x; promote 8.0 merge; revert A 8.0 merge;"
+        "revert_the_revert A 8.0 rebase; tag 8.0 light"
+    ),
+    "restored, and then a tag ships the revert": (
+        "fix C open; port C 8.0 trailer; merge_fix C merge; merge C 8.0 squash; promote 8.0 merge;"
+        "tag 8.0 light; revert C 8.0 squash; promote 8.0 rebase; revert_the_revert C 8.0 merge;"
+        "run; tag 8.0 annotated"
+    ),
+    "reverted twice, tagged and landed again": (
+        f"{MERGED}; promote 8.0 rebase; revert A 8.0 squash; ask A 8.0; run;"
+        "revert_the_revert A 8.0 merge; revert A 8.0 rebase; tag 8.0 light; merge A 8.0 merge"
+    ),
+    "a hotfix after a revert on staging": f"{MERGED}; revert A 8.0 squash; hotfix A 8.0",
+    "picked with only its title for a clue": "fix A merge; pick A 8.0 bare",
+    "picked without a trailer after a reverted hotfix": (
+        "fix A rebase; hotfix A 8.0; tag 8.0 light; revert_on_shipping A 8.0 squash; run;"
+        "pick A 8.0 bare"
+    ),
+    "late, but in the tag of release day": (
+        "fix A squash; wait code-complete; pick A 8.0 -x; promote 8.0 rebase; wait release-day;"
+        "tag 8.0 annotated"
+    ),
+    "verified, reverted and asked for elsewhere": (
+        f"fix A squash; pick A 8.0 bare; verify A; {REVERT}; ask A 9.0"
+    ),
+    "a revert's own PR ships, and the fix lands again": (
+        "fix A merge; ask A 8.0; run; merge A 8.0 rebase; revert A 8.0 rebase; promote 8.0 rebase;"
+        "tag 8.0 annotated; ask A 8.0; run; merge A 8.0 rebase"
+    ),
+    "deferred by an approver who lost the role": f"{ASKED}; hold A 8.0 defer; run; lose_role",
+    "rejected but merged, and the approver lost the role": (
+        "fix A squash; port A 8.0 cited; reject A 8.0; merge A 8.0 merge; run; lose_role"
     ),
 }
