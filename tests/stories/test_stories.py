@@ -12,3 +12,9 @@ def test_a_story_that_the_first_release_got_wrong(seed, name):
     outcome = play(story, seed)
     assert not outcome.faults, str(outcome)
     assert outcome.story == story
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_a_random_story(seed, number):
+    outcome = play(number, seed)
+    assert not outcome.faults, str(outcome)
