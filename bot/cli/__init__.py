@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so `try` starts quickly."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -63,6 +65,9 @@ def _options(
 
 
 def main() -> None:
+    # Start-up makes many objects and frees few, and at the end the process frees them all.
+    gc.set_threshold(20_000, 20, 20)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="servicing-bot")
     except Explained as error:

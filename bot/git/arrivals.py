@@ -43,73 +43,79 @@ class Arrivals:
     def __init__(self, repo: Repository, fix: Landed) -> None:
         self._repo, self._fix = repo, fix
         self.original = content.edit_of(repo, fix.commits[0], fix.commits[-1])
-        self._parts = parts_of(repo, fix.commits)
+        self.parts = parts_of(repo, fix.commits)
+        # A merge commit is picked whole, or commit by commit.
+        self._ways = [fix.commits] + ([self.parts[:-1]] if self.parts != fix.commits else [])
 
-    def at(self, commit: str, evidence: Evidence) -> Arrival:
-        return self._arrival((commit,), evidence)
+    def at(self, commits: tuple[str, ...], evidence: Evidence) -> Arrival:
+        repo, last = self._repo, commits[-1]
+        is_merge = len(repo.workshop.commit(last).parents) > 1
+        own = content.edit_of(repo, last if is_merge else commits[0], last)
+        exact = own.before == own.after or content.has(repo, self.original, last)
+        edit = self.original if exact else own
+        return Arrival(commits, committed_at(repo, last), own, edit, evidence)
 
     def of_carrier(self, carrier: Landed) -> Arrival:
-        """A commit that names only other originals is another fix's, and no part of this one."""
         repo, merge = self._repo, carrier.commits[-1]
         parts = parts_of(repo, carrier.commits)
-        picks = [part for part in parts if self._names_fix(part)]
-        own = [part for part in parts if part in picks or not repo.clues(part).picked_from]
-        stance = content.stance(repo, self.original, merge)
-        evidence = None
-        if picks and stance != "absent":
-            evidence = Evidence("trailer", picks[-1])
-        elif stance == "present":
-            evidence = Evidence("empty-pick", merge)
-        whole = content.edit_of(repo, carrier.commits[0], merge)
-        # A PR that is empty, or that takes the fix out again, has no change to look for.
-        hollow = whole.before == whole.after or (
-            stance == "absent" and bool(repo.clues(merge).reverts_commits)
-        )
-        edit = self.original if stance == "present" or hollow else whole
-        commits = tuple(own) if picks else parts
-        return Arrival(commits, committed_at(repo, merge), whole, edit, evidence, carrier.pr)
+        named = tuple(name for part in parts for name in repo.clues(part).picked_from)
+        names_all = any(all(commit.startswith(named) for commit in way) for way in self._ways)
+        is_absent = content.lacks(repo, self.original, merge)
+        evidence = Evidence("trailer", merge) if names_all and not is_absent else None
+        whole = edit = content.edit_of(repo, carrier.commits[0], merge)
+        if content.has(repo, self.original, merge):
+            evidence, edit = evidence or Evidence("empty-pick", merge), self.original
+        elif whole.before == whole.after or (is_absent and repo.clues(merge).reverts_commits):
+            edit = self.original  # the PR is empty, or takes the fix out again
+        at = committed_at(repo, merge)
+        return Arrival(self._own(parts), at, whole, edit, evidence, carrier.pr)
 
     def on(self, index: BranchIndex, known: set[str]) -> Iterator[Arrival]:
         """Those on a branch, apart from the `known` commits."""
         repo, commits = self._repo, self._fix.commits
         if index.contains(commits[-1]) and commits[-1] not in known:
-            yield self._arrival(self._parts, Evidence("ancestry", commits[-1]))
-        seen = {*known, *self._parts}
-        # A merge commit is picked whole, or commit by commit.
-        for originals in dict.fromkeys([commits, self._parts[:-1] or commits]):
-            picks = [[p for p in index.picks_of(c) if p not in known][::-1] for c in originals]
+            yield self.at(self.parts, Evidence("ancestry", commits[-1]))
+        seen = {*known, *self.parts}
+        for way in self._ways:
+            picks = [[p for p in index.picks_of(c) if p not in known][::-1] for c in way]
             for run in zip(*picks, strict=False):
-                if run[-1] not in seen and not self._is_hollow(run[-1]):
-                    yield self._arrival(tuple(dict.fromkeys(run)), Evidence("trailer", run[-1]))
+                if run[-1] not in seen and self.bears_out(run[-1]):
+                    yield self.at(tuple(dict.fromkeys(run)), Evidence("trailer", run[-1]))
                 seen.update(run)
         last = each_of(repo, commits[-1:], self._fix.pr, self._fix.title)[0]
         for _, commit in claims(repo, index, last):
             if commit not in seen and self._brings_fix(commit):
-                yield self.at(commit, Evidence("empty-pick", commit))
+                yield self.at((commit,), Evidence("empty-pick", commit))
 
-    def _arrival(self, commits: tuple[str, ...], evidence: Evidence) -> Arrival:
-        repo, last = self._repo, commits[-1]
-        is_merge = len(repo.workshop.commit(last).parents) > 1
-        own = content.edit_of(repo, last if is_merge else commits[0], last)
-        exact = own.before == own.after or content.stance(repo, self.original, last) == "present"
-        edit = self.original if exact else own
-        return Arrival(commits, committed_at(repo, last), own, edit, evidence)
+    def bears_out(self, commit: str) -> bool:
+        """Whether the files leave room for a trailer's word.
 
-    def _names_fix(self, commit: str) -> bool:
-        named = self._repo.clues(commit).picked_from
-        return any(part.startswith(named) for part in self._parts)
+        A squashed promotion repeats the trailers of fixes that were reverted before it.
+        """
+        repo = self._repo
+        if repo.clues(commit).reverts_commits or not repo.changes_of(commit):
+            return content.has(repo, self.original, commit)
+        return not content.lacks(repo, self.original, commit)
 
-    def _is_hollow(self, commit: str) -> bool:
-        """A squashed promotion repeats the trailers of fixes that were reverted before it."""
-        has_reverts = bool(self._repo.clues(commit).reverts_commits)
-        return has_reverts and content.stance(self._repo, self.original, commit) != "present"
+    def _own(self, parts: tuple[str, ...]) -> tuple[str, ...]:
+        """A PR's commits, without those that are plainly another fix's or about other files."""
+        repo = self._repo
+
+        def files(*commits: str) -> set[bytes]:
+            return {change.path for commit in commits for change in repo.changes_of(commit)}
+
+        named = {part: repo.clues(part).picked_from for part in parts}
+        picks = [part for part in parts if any(c.startswith(named[part]) for c in self.parts)]
+        wanted = files(*picks) or set(content.paths_of(repo, self.original))
+        own = (p for p in parts if p in picks or (files(p) & wanted and not (picks and named[p])))
+        return tuple(own) or parts
 
     def _brings_fix(self, commit: str) -> bool:
         parents = self._repo.workshop.commit(commit).parents
         return (
             len(parents) == 1
-            and content.stance(self._repo, self.original, commit) == "present"
-            and content.stance(self._repo, self.original, parents[0]) != "present"
+            and content.has(self._repo, self.original, commit)
+            and not content.has(self._repo, self.original, parents[0])
         )
 
 

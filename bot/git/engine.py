@@ -40,7 +40,7 @@ def attempt(
     fixes, whole = each_of(repo, commits, pr, title), whole_of(repo, commits, pr, title)
     index = index or BranchIndex(repo, onto, commits)
     evidence, present = presence(repo, index, fixes, whole)
-    if lacking:
+    if evidence and lacking:
         evidence, present = None, [fix for fix in present if fix.commits[0] not in lacking]
     if evidence and evidence.conclusive:
         return Trial("present", evidence=evidence)

@@ -36,6 +36,10 @@ class BranchIndex:
     def contains(self, fix: str) -> bool:
         return fix in self._age or fix in self._boundary
 
+    def is_later(self, commit: str, other: str) -> bool:
+        """A commit that is not in the index counts as older than all that are."""
+        return self._age.get(commit, len(self._age)) < self._age.get(other, len(self._age))
+
     def picks_of(self, commit: str) -> list[str]:
         """Commits whose trailer names this one. Like all lists here, newest first."""
         return [
@@ -74,8 +78,7 @@ class BranchIndex:
         ]
         by_pr = [r for pr in {clues.pr, *prs} if pr for r in self._find("reverts pr", pr)]
         by_title = [r for r in self._find("reverts title", clues.title) if self._undoes(r, commit)]
-        age = self._age.get(commit, len(self._age))
-        return {revert for revert in (*by_id, *by_pr, *by_title) if self._age[revert] < age}
+        return {revert for revert in (*by_id, *by_pr, *by_title) if self.is_later(revert, commit)}
 
     def _undoes(self, revert: str, commit: str) -> bool:
         """Titles repeat, so a revert known only by title must name no other commit or PR."""

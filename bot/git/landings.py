@@ -1,6 +1,6 @@
 """Follows each arrival of a fix on a line to its promotion, its first tag and its revert."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 
@@ -18,7 +18,7 @@ class LineRefs:
     target: str  # the tips; they are the same on a line without staging
     shipping: str
     tags: tuple[Tag, ...]  # by version
-    takes_picks: bool = True  # not the default branch, whose tags may be matched by a line's too
+    is_mainline: bool = False  # where only ancestry and reverts count, since all gets rewritten
 
 
 def landings(
@@ -34,7 +34,8 @@ class _Trace:
     ) -> None:
         self._repo, self._fix, self._line = repo, fix, line
         self._index = cache(partial(BranchIndex, repo, fixes=fix.commits[:1]))
-        self._stance = cache(partial(content.stance, repo))
+        self._has = cache(partial(content.has, repo))
+        self._lacks = cache(partial(content.lacks, repo))
         self._finder = Arrivals(repo, fix)
         self._arrivals = list(map(self._finder.of_carrier, carriers))
         known = {part for carrier in carriers for part in parts_of(repo, carrier.commits)}
@@ -47,31 +48,64 @@ class _Trace:
             is_copy = any(at <= arrival.at for at in staged)
             (self._copies if is_copy else self._arrivals).append(arrival)
         self._arrivals.sort(key=lambda arrival: arrival.at)
+        for lost in list(filter(self._is_lost, self._arrivals)):
+            self._find_again(lost)
 
     def landings(self) -> tuple[Landing, ...]:
-        found: list[Landing] = []
-        for arrival in self._arrivals:  # following one can add another
-            found.append(self._follow(arrival))
+        found = self._follow_all()
         target = self._index(self._line.target)
-        gone = all(landing.revert and target.contains(landing.revert.commit) for landing in found)
-        if gone and (unnamed := self._unnamed_arrival()):
-            self._arrivals.append(unnamed)
-            found = list(map(self._follow, self._arrivals))
+        reverts = (landing.revert for landing in found)
+        elsewhere = any(r and not target.contains(r.commit) and r.is_commit for r in reverts)
+        if not (elsewhere or any(landing.stands for landing in found)) and self._add_unnamed():
+            found = self._follow_all()
         return tuple(sorted(found, key=lambda landing: landing.at))
 
-    def _unnamed_arrival(self) -> Arrival | None:
-        """The fix is in the files, although no commit that stands says so."""
+    def _follow_all(self) -> list[Landing]:
+        found: list[Landing] = []
+        while len(found) < len(self._arrivals):  # following one can add another
+            found.append(self._follow(self._arrivals[len(found)]))
+        return found
+
+    def _is_lost(self, arrival: Arrival) -> bool:
+        """Neither branch has its commit any more, as after a forced push."""
+        tips = (self._line.target, self._line.shipping)
+        return not any(self._index(tip).contains(arrival.commit) for tip in tips)
+
+    def _find_again(self, lost: Arrival) -> None:
+        """A branch that was rewritten may have the carrier's change in another commit."""
+        tip = self._line.target
+        heir = next((a for a in self._arrivals if not a.pr and a.at >= lost.at), None)
+        if heir:
+            self._arrivals.remove(heir)
+        elif self._has(lost.edit, tip):
+            commit = content.since_when(self._repo, content.has, lost.edit, tip)
+            heir = replace(lost, commits=(commit or tip,))
+        if heir:
+            self._arrivals[self._arrivals.index(lost)] = replace(heir, pr=lost.pr)
+
+    def _add_unnamed(self) -> bool:
+        """Adds an arrival if the fix is in the files, although no commit that stands says so."""
         repo, tip, original = self._repo, self._line.target, self._finder.original
-        evidence = Evidence("empty-pick") if self._stance(original, tip) == "present" else None
-        if not evidence and not self._arrivals:
+        evidence = Evidence("empty-pick") if self._has(original, tip) else None
+        if not evidence and not self._arrivals and self._is_partly_picked():
             evidence = engine.find_present(repo, self._fix.commits, tip)
         if not (evidence and evidence.conclusive):
-            return None
-        commit = evidence.commit or content.turning_point(repo, original, tip)
+            return False
+        commit = evidence.commit or content.since_when(repo, content.has, original, tip)
         commit = commit or repo.merge_base(self._fix.commits[0], tip) or tip
         if any(commit in arrival.commits for arrival in self._arrivals):
-            return None
-        return self._finder.at(commit, evidence)
+            return False
+        if not repo.is_ancestor(commit, self._fix.commits[-1]):
+            evidence = Evidence(evidence.kind, commit)
+        self._arrivals.append(self._finder.at((commit,), evidence))
+        return True
+
+    def _is_partly_picked(self) -> bool:
+        """Some of its commits were picked, and the others may be there in another way."""
+        return len(self._fix.commits) > 1 and bool(self._picks(self._line.target))
+
+    def _picks(self, tip: str) -> list[str]:
+        return [pick for part in self._finder.parts for pick in self._index(tip).picks_of(part)]
 
     def _follow(self, arrival: Arrival) -> Landing:
         repo, line = self._repo, self._line
@@ -97,35 +131,44 @@ class _Trace:
             inherited=not arrival.pr and repo.is_ancestor(arrival.commit, self._fix.commits[-1]),
             on_target=on_target,
             tag=tag,
-            revert=Revert(revert, committed_at(repo, revert)) if revert else None,
+            revert=Revert(revert, committed_at(repo, revert), revert != arrival.commit)
+            if revert
+            else None,
             still_ships=promoted and bool(revert),
             staged=awaits_tag and not promoted,
             promoted_at=self._promoted_at(arrival) if promoted and not revert else None,
         )
 
     def _on_target(self, arrival: Arrival) -> bool:
-        """Also where neither branch has its commit any more, as after a forced push."""
-        target, shipping = map(self._index, (self._line.target, self._line.shipping))
-        return target.contains(arrival.commit) or not shipping.contains(arrival.commit)
+        return self._is_lost(arrival) or self._index(self._line.target).contains(arrival.commit)
 
     def _reverts(self, arrival: Arrival, tip: str) -> list[str]:
         """Newest first. One that leaves the fix whole was aimed at another in the same PR."""
         index, prs = self._index(tip), filter(None, [self._fix.pr, arrival.pr])
-        edits = {arrival.edit, self._finder.original}
+        # An arrival may build on commits of the fix that were picked before it.
+        earlier = (pick for pick in self._picks(tip) if index.is_later(arrival.commit, pick))
         return [
             revert
-            for revert in index.reverts_of(arrival.commits, tuple(prs))
-            if all(self._stance(edit, revert) != "present" for edit in edits)
+            for revert in index.reverts_of([*arrival.commits, *earlier], tuple(prs))
+            if index.is_later(revert, arrival.commit)
+            and not (self._has(arrival.edit, revert) or self._has(self._finder.original, revert))
         ]
 
     def _revert(self, arrival: Arrival, tip: str) -> str | None:
-        """The commit that undid the arrival, by its message or else by the files."""
+        """The commit that undid the arrival, by its message or else by the files.
+
+        Where no commit did, as after a forced push, it is the arrival's own.
+        """
+        index = self._index(tip)
         for revert in self._reverts(arrival, tip)[:1]:
-            if not self._index(tip).revert_of(revert):
+            if not index.revert_of(revert):
                 return revert
-        if self._stance(arrival.edit, tip) == "absent":
-            return content.turning_point(self._repo, arrival.edit, tip) or tip
-        return None
+        if tip == self._line.target and self._is_lost(arrival):
+            return arrival.commit
+        if self._line.is_mainline or not self._lacks(arrival.edit, tip):
+            return None
+        commit = content.since_when(self._repo, content.lacks, arrival.edit, tip)
+        return commit if commit and index.is_later(commit, arrival.commit) else arrival.commit
 
     def _revert_on_shipping(self, arrival: Arrival) -> str | None:
         """Only one that was made there. Any other is staging's, which has moved on since."""
@@ -158,7 +201,7 @@ class _Trace:
         if not tags:
             return []
         newer = descendants(repo, arrival.commit, {tag.commit for tag in tags})
-        if self._line.takes_picks:
+        if not self._line.is_mainline:
             newer |= {tag.commit for tag in tags if committed_at(repo, tag.commit) >= arrival.at}
         return sorted((tag for tag in tags if tag.commit in newer), key=lambda tag: tag.at)
 
@@ -166,7 +209,7 @@ class _Trace:
         """Once a revert has shipped, reverting it lands the fix anew, for a later release."""
         commit = self._index(self._line.target).revert_of(revert)
         if commit and not any(commit in arrival.commits for arrival in self._arrivals):
-            self._arrivals.append(self._finder.at(commit, Evidence("empty-pick", commit)))
+            self._arrivals.append(self._finder.at((commit,), Evidence("empty-pick", commit)))
 
     def _holds(self, arrival: Arrival, tip: str, until: datetime | None) -> bool:
         index, made_at = self._index(tip), committed_at(self._repo, tip)
@@ -178,9 +221,10 @@ class _Trace:
         before = self._arrivals[: self._arrivals.index(arrival)]
         if any(index.contains(a.commit) and not self._revert(a, tip) for a in before):
             return False  # the lines there are an earlier arrival's
-        stance = self._stance(arrival.edit, tip)
-        if has_commit or stance != "unclear":
-            return stance == "present"
+        if self._has(arrival.edit, tip):
+            return True
+        if has_commit or self._is_lost(arrival) or self._lacks(arrival.edit, tip):
+            return False
         copies = (copy for copy in self._copies if index.contains(copy.commit))
         return self._is_overwritten(arrival, tip) or any(not self._revert(c, tip) for c in copies)
 
@@ -188,8 +232,7 @@ class _Trace:
         """Whether the tip has it together with later commits of staging to the same lines."""
         repo, own = self._repo, arrival.own
         return any(
-            self._stance(content.up_to(repo, own, later), tip) == "present"
-            and not self._revert(arrival, later)
+            self._has(content.up_to(repo, own, later), tip) and not self._revert(arrival, later)
             for later in content.touching(repo, own, self._line.target, f"^{arrival.commit}")
         )
 

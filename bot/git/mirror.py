@@ -39,6 +39,8 @@ class Mirror(Repository):
         self._url = url
         self._token = token
         self._wanted: set[str] = set()
+        self._promisor = "origin"
+        self._trimmed = False
 
     def close(self) -> None:
         """Throws away a mirror that proved damaged, so that the next use starts afresh."""
@@ -111,7 +113,12 @@ class Mirror(Repository):
         )
         if lost := [commit for commit in absent if not self.has(commit)]:
             raise GitError(f"commit {lost[0]} is missing even after fetching it")
-        # Dropping a ref loses nothing: git never prunes what a partial clone fetched.
+        if not self._trimmed:
+            self._trim()
+
+    def _trim(self) -> None:
+        """Dropping a ref loses nothing: git never prunes what a partial clone fetched."""
+        self._trimmed = True
         kept = self.run("for-each-ref", "--sort=-committerdate", "--format=%(refname)", "refs/kept")
         if surplus := kept.split()[KEPT_REFS:]:
             commands = "".join(f"delete {ref}\n" for ref in surplus)

@@ -124,7 +124,7 @@ def _try_requests(sources: Sources, scene: Scene, case: Case, reading: Reading, 
         holds = any(landing.stands for landing in found.landings)
         own = case.own_carrier(number, line) if request.refresh and not holds else None
         if own or needs_new_pr(found):
-            gone = bool(case.landings.get((number, line.branch)))
+            gone = request.insist or bool(case.landings.get((number, line.branch)))
             try:
                 attempt = attempts.try_on(sources, scene, fix.pull, line, request, gone)
                 attempt = heads.aimed(sources, scene, case, fix, line, attempt, own)

@@ -124,6 +124,8 @@ class Observer:
             return False
         recent = self.scene.now - HISTORY if basis == state.basis else None
         self._working |= sources.store.wanting(state.info.id, "on-change", recent)
+        if basis != state.basis:
+            self._working |= sources.store.wanting(state.info.id, "on-tag")
         moved = {tag for tag, oid in state.shipped_in.items() if self.scene.tags.get(tag) != oid}
         if moved or self._new_lines:
             self._working |= {

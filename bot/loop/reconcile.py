@@ -91,7 +91,7 @@ def _remember(observer: Observer, planned: Plan, failures: list[Failure], settle
     scene, writes = observer.scene, {task.number for task in planned.tasks}
     owed = {f.number for f in failures} | (writes if scene.config.mode == "active" else set())
     for number, attention in planned.attention.items():
-        if number in writes and attention == "settled":
+        if number in writes and attention in ("on-tag", "settled"):
             attention = "on-change"  # so that the end of a pause wakes it
         sources.tracked[number].attention = "always" if number in owed else attention
         if not sources.tracked[number].muted or number in planned.unposted:

@@ -147,10 +147,10 @@ class Runner:
             except Exception:
                 if not dry_run:  # what was read so far need not be read again
                     self.store.save(state, sources.tracked)
-                raise
-            finally:
-                if not dry_run:
                     self.store.save_cache(sources.cache)
+                raise
+            if not dry_run:
+                self.store.save_cache(sources.cache)
         problems += map(Failure, filter(None, [state.own.problem, own.failure if own else None]))
         outcome.failures += problems + [
             Failure(MISSING_BRANCH, branch=line.target)

@@ -89,6 +89,11 @@ class Row:
         return self.pr or self.sources[0]
 
     @property
+    def changes_nothing(self) -> bool:
+        """The fix applies as an empty change, and no commit on the line brought it."""
+        return self.evidence == Evidence("empty-pick")
+
+    @property
     def holds(self) -> bool:
         """Whether the line has the fix now."""
         return self.state in LANDED and not self.reverted_by

@@ -11,8 +11,9 @@ from bot.model.landing import Landing
 from bot.model.markers import Ledger
 from bot.model.pull import Pull, Push
 
-# When a PR is next looked at: on every pass, when anything moves, or only if it changes itself.
-Attention = Literal["always", "on-change", "settled"]
+# When a PR is next looked at: on every pass, when anything moves, when a tag or the configuration
+# does, or only if it changes itself.
+Attention = Literal["always", "on-change", "on-tag", "settled"]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ class Tag:
 class Revert:
     commit: str
     at: datetime
+    is_commit: bool = True  # not if the landing vanished; then these are the landing's own
 
 
 @dataclass(frozen=True)

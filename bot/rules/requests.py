@@ -160,7 +160,7 @@ def settled(request: Request, row: Row, refreshed: bool, told: bool) -> Request:
         request,
         refresh=request.refresh and not refreshed,
         told=request.told or told,
-        met=request.met or unclaimed,
+        met=request.met or (unclaimed and not row.changes_nothing),
     )
 
 

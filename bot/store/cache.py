@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 from sqlalchemy import Engine, bindparam, delete, insert, select
 from sqlmodel import Session, col
 
@@ -48,7 +49,7 @@ class Cache:
         name, adapter = _describe(function)
 
         def cached(*args: P.args, **kwargs: P.kwargs) -> T:
-            key = short_hash(repr((name, args, kwargs)), 32)
+            key = short_hash(to_json((name, args, kwargs)).decode(), 32)
             if key not in self._seen and not self._load(key, adapter):
                 result = function(tool, *args, **kwargs)
                 if not keep(result):

@@ -60,4 +60,5 @@ class RepoState:
     promotions: dict[int, Promotion] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
     own: OwnSettings = field(default_factory=OwnSettings)
+    merges_seen: int = 0  # counts news of merged PRs, which can change what a commit belongs to
     tips: dict[str, str] = field(default_factory=dict)  # how far each line has been read

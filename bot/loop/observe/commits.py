@@ -7,7 +7,7 @@ from bot.git.landed import UnsureSelection, landed_commits, squashed
 from bot.git.process import GitError
 from bot.github.client import Client
 from bot.loop.observe.sources import Sources
-from bot.model.pull import Cursor, Pull
+from bot.model.pull import Pull
 from bot.rules.scene import Scene
 
 
@@ -38,8 +38,8 @@ def picks(sources: Sources, scene: Scene, fix: Pull, together: tuple[str, ...]) 
 
 
 def pulls_with(sources: Sources, commit: str) -> list[int]:
-    """The merged PRs that brought a commit. "None" holds only until any PR changes."""
-    return sources.cache.of(_pulls_as_of, sources)(commit, sources.state.pulls)
+    """The merged PRs that brought a commit. "None" holds only until a merged PR changes."""
+    return sources.cache.of(_pulls_as_of, sources)(commit, sources.state.merges_seen)
 
 
 def fixes_within(sources: Sources, scene: Scene, commits: Sequence[str]) -> tuple[int, ...]:
@@ -56,7 +56,7 @@ def _landed(sources: Sources, number: int, merge: str, head: str, count: int) ->
     )
 
 
-def _pulls_as_of(sources: Sources, commit: str, _: Cursor | None) -> list[int]:
+def _pulls_as_of(sources: Sources, commit: str, _: int) -> list[int]:
     return sources.cache.of(Client.merged_pulls_with, sources.github, keep=bool)(commit)
 
 

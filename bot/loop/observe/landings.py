@@ -3,8 +3,9 @@
 from bot.base.errors import ServicingError
 from bot.config.schema import Line
 from bot.git import engine, queries
-from bot.git.arrivals import Landed
+from bot.git.arrivals import Landed, parts_of
 from bot.git.landings import LineRefs, landings
+from bot.git.mirror import Mirror
 from bot.loop.observe.commits import best_guess
 from bot.loop.observe.sources import Sources
 from bot.model.case import Attempt, Carrier, Case, Fix
@@ -54,7 +55,11 @@ def reverted_on_mainline(sources: Sources, scene: Scene, fix: Pull) -> str | Non
         return None
     tip = scene.tip(fix.base)
     sources.mirror.fetch([tip])
-    return sources.git(engine.reverted_by)(best_guess(sources, scene, fix), tip)
+    return sources.git(_reverted_by)(best_guess(sources, scene, fix), tip)
+
+
+def _reverted_by(mirror: Mirror, commits: tuple[str, ...], tip: str) -> str | None:
+    return engine.reverted_by(mirror, parts_of(mirror, commits), tip)
 
 
 def _landed(sources: Sources, scene: Scene, pull: Pull) -> Landed:
@@ -66,4 +71,4 @@ def _refs(sources: Sources, scene: Scene, line: Line, target: str) -> LineRefs:
     tags = sorted(release_tags(line, scene.tags).items(), key=lambda tag: age(tag[0]))
     sources.mirror.fetch([target, shipping, *(oid for _, oid in tags)])
     dated = sources.git(queries.read_tags)(tuple(tags))
-    return LineRefs(target, shipping, dated, takes_picks=line != scene.mainline)
+    return LineRefs(target, shipping, dated, is_mainline=line == scene.mainline)

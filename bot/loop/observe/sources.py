@@ -11,7 +11,7 @@ from bot.github.neighbours import Neighbours
 from bot.github.pulls import PAGE
 from bot.model.backport import Seen
 from bot.model.case import Rights
-from bot.model.pull import Cursor, Pull
+from bot.model.pull import Pull
 from bot.rules.chatter import Sieve
 from bot.store.cache import Cache
 from bot.store.memory import RepoState, Tracked
@@ -64,6 +64,7 @@ class Sources:
                 known = self.tracked[number] = known or Tracked(pull)
                 known.pull, known.attention = pull, "always"
                 changed.add(number)
+                self.state.merges_seen += pull.state == "merged"
             self.state.stale.discard(number)
         return changed
 
@@ -81,12 +82,12 @@ class Sources:
         self.recall(numbers)
         if unknown := sorted(set(numbers) - self.tracked.keys()):
             # Issues and PRs share one sequence, so only a number past the newest can become a PR's.
-            as_of = self.state.pulls if unknown[-1] > max(self.tracked, default=0) else None
+            as_of = self.state.merges_seen if unknown[-1] > max(self.tracked, default=0) else None
             found = self.cache.of(Sources._read, self)(unknown, as_of)
             self.reread(found - self.tracked.keys())
         return [self.tracked[number].pull for number in numbers if number in self.tracked]
 
-    def _read(self, numbers: list[int], _: Cursor | None) -> set[int]:
+    def _read(self, numbers: list[int], _: int | None) -> set[int]:
         return self.reread(numbers)
 
     def heads(self, branch: str) -> list[int]:

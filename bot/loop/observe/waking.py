@@ -1,5 +1,8 @@
 """Finds the PRs that a line's new commits speak of, so that a finished backport can sleep."""
 
+from datetime import datetime
+
+from bot.git import content
 from bot.git.repository import Repository
 from bot.loop.observe.commits import pulls_with
 from bot.loop.observe.scan import HISTORY
@@ -18,19 +21,31 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
     if not (moved and mainline):
         return set()
     numbers: set[int] = set()
-    # A line that is still where the mainline is has no commits of its own.
-    for branch, tip in ((b, tip) for b, tip in moved.items() if tip != mainline):
-        mirror.fetch([mainline, *moved.values()])
+    for branch, tip in moved.items():
         read = state.tips.get(branch)
-        known = read and mirror.has(read)
-        bound = f"^{read}" if known else f"--max-age={(scene.since - HISTORY).timestamp():.0f}"
-        for commit in mirror.rev_list(bound, tip, f"^{mainline}"):
-            numbers |= _named_by(sources, mirror, commit)
+        if read or tip != mainline:  # a line that was just cut has no commits of its own
+            mirror.fetch([mainline, *moved.values()])
+            for commit in _worth_reading(mirror, read, tip, mainline, scene.since - HISTORY):
+                numbers |= _named_by(sources, mirror, commit)
     found = {pull.number for pull in sources.pulls(sorted(numbers))}
     for number in found:
         sources.tracked[number].named, sources.tracked[number].attention = True, "always"
     state.tips = tips
     return found
+
+
+def _worth_reading(
+    repo: Repository, read: str | None, tip: str, mainline: str, horizon: datetime
+) -> list[str]:
+    if not (read and repo.has(read)):
+        return repo.rev_list(f"--max-age={horizon.timestamp():.0f}", tip, f"^{mainline}")
+    own = repo.rev_list(tip, f"^{read}", f"^{mainline}")
+    # The mainline and a line may be merged into each other. Its ordinary work is no backport.
+    shared = set(repo.rev_list(tip, f"^{read}")) - set(own)
+    undoing = [c for c in shared if repo.clues(c).is_revert or repo.clues(c).picked_from]
+    # A commit can undo a fix without naming it, so the last ones to the same files count too.
+    edit = content.Edit(repo.tree_of(read), repo.tree_of(tip))
+    return [*own, *undoing, *content.touching(repo, edit, read, f"^{mainline}")]
 
 
 def _named_by(sources: Sources, repo: Repository, commit: str, depth: int = 0) -> set[int]:

@@ -19,7 +19,7 @@ class Backports:
     rows: Rows
     obstacles: dict[int, list[Obstacle]]  # of each open carrier
     by_fix: dict[tuple[int, str], Backport] = field(default_factory=dict)
-    by_carrier: dict[int, list[Row]] = field(default_factory=dict)  # the row of its own fix first
+    by_carrier: dict[int, list[Row]] = field(default_factory=dict)  # those that hold first
 
     def __post_init__(self) -> None:
         case = self.rows.case
@@ -66,7 +66,7 @@ class Backports:
             found.append(row)
             for fix in fixes if current else ():
                 self._listed[fix, line.branch].append(row)
-        return found
+        return sorted(found, key=lambda row: not row.holds)
 
     def _add(self, fix: int, line: Line) -> None:
         found, rows = self.findings(fix, line), self._listed[fix, line.branch]
@@ -83,7 +83,7 @@ class Backports:
                 earlier = Position("shipped", None, landing, "reverted")
                 others.append(self.rows.without_carrier(fix, line, found, earlier))
         known = self.rows.case.fixes.get(fix)
-        inherited = bool(position.landing and position.landing.inherited and position.holds)
+        inherited = bool(position.landing and position.landing.inherited)
         unasked = inherited and not (found.request and not found.request.cancelled) and not others
         listed = not unasked and (not known or known.followed)
         self.by_fix[fix, line.branch] = Backport(fix, first, tuple(others), listed)

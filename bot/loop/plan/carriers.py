@@ -56,6 +56,7 @@ def plan_carrier(plan: Plan, backports: Backports, carrier: Carrier) -> None:
         "backport_summary.md",
         backport=backport,
         others=others,
+        landed=landing is not None and pull.state == "closed",
         record=verdict.record if verdict else None,
         directives=directives,
         offer=offer,

@@ -35,7 +35,9 @@ def with_details(
         ),
         follow_up=next((thread.follow_up for thread in threads if thread.follow_up), None),
         companions=tuple(companion.link for companion in carrier.companions) if carrier else (),
-        warnings=tuple(_warnings(voice, case, reading, row, threads, landing, carrier)),
+        warnings=tuple(
+            filter(None, _warnings(voice, case, reading, row, threads, landing, carrier))
+        ),
         verified_by=next((order.by for order in verified if not _lapsed(case, row, order)), None),
         release_note=notes.release_note(pulls),
         tracker_ids=notes.tracker_ids(scene.config.tracker_ids, pulls),

@@ -12,7 +12,8 @@ from bot.loop.plan.rows import row_on_mainline
 from bot.model import markers
 from bot.model.actions import Action
 from bot.model.backport import Row
-from bot.model.case import Attempt, Case, Fix
+from bot.model.case import Attempt, Attention, Case, Fix
+from bot.model.landing import Landing
 from bot.model.markers import Request
 from bot.rules import history, labels, requests, schedule
 from bot.rules.reading import Reading
@@ -42,7 +43,7 @@ def plan_fix(plan: Plan, backports: Backports, fix: Fix) -> None:
     ledger = reading.ledgers[number]
     rows: list[Summary] = []
     chased: list[deadlines.Chased] = []
-    untagged = False
+    direct: list[Landing] = []
     for line in scene.lines:
         request, attempt = ledger.requests.get(line.branch), fix.attempts.get(line.branch)
         if attempt and attempt.error:
@@ -55,7 +56,7 @@ def plan_fix(plan: Plan, backports: Backports, fix: Fix) -> None:
         row, landings = backport.row, backports.findings(number, line).landings
         for landing in (landing for landing in landings if not landing.pr):
             plan.moments += history.of_landing(number, line.branch, landing)
-            untagged |= not landing.tag
+            direct.append(landing)
         if request and row.pr is None and row.blockers and not fix.pull.draft:
             placement = schedule.place(scene, line, request.at)
             chased.append((row, line, placement, request.at))
@@ -64,13 +65,9 @@ def plan_fix(plan: Plan, backports: Backports, fix: Fix) -> None:
             by_bot = row.pr is not None and case.carriers[row.pr].by_bot
             rows.append(Summary(line, row, request, attempt, by_bot))
     plan.moments += history.of_requests(number, ledger)
-    states = {row.backport.state for row in rows if row.backport.pr is None}
-    unfinished = bool(states & {"waiting", "conflict"})
-    refreshing = any(request.refresh for request in ledger.requests.values())
-    watched = refreshing or untagged or bool(fix.reverted_by) or "suggested" in states
+    unfinished = any(row.backport.state in ("waiting", "conflict") for row in rows)
     held_back = any(nomination.automatic for nomination in fix.nominations.values())
-    urgent = unfinished or held_back
-    plan.attention[number] = "always" if urgent else "on-change" if watched else "settled"
+    plan.attention[number] = "always" if unfinished or held_back else _attention(fix, rows, direct)
     if held_back and not ledger.requests and not reading.replies:
         return  # the cap holds back a rule's comments along with its PRs
 
@@ -79,6 +76,18 @@ def plan_fix(plan: Plan, backports: Backports, fix: Fix) -> None:
         plan.do("comment", number, *_talk(plan, voice, case, reading, fix, rows))
         plan.do("label", number, *labels.for_pending(scene, fix.pull, unfinished))
         deadlines.chase(plan, voice, fix, chased)
+
+
+def _attention(fix: Fix, rows: list[Summary], direct: list[Landing]) -> Attention:
+    """For a fix that waits for nobody. `direct` are its landings that have no PR to watch."""
+    refreshing = any(row.request and row.request.refresh for row in rows)
+    # A fix that changes nothing on a line will, once the work that it corrects arrives there.
+    idle = any(row.request and row.backport.changes_nothing for row in rows)
+    unshipped = [landing for landing in direct if not landing.tag]
+    backported = any(not landing.inherited for landing in unshipped)
+    if refreshing or idle or backported or fix.reverted_by or fix.nominations:
+        return "on-change"
+    return "on-tag" if unshipped else "settled"
 
 
 def _talk(

@@ -66,7 +66,7 @@ def _plan_case(rows: Rows, heads: dict[str, list[Pull]]) -> Plan:
         result.whereabouts[number] = whereabouts.holdings(voice, backports, fix)
         if (
             whereabouts.tell_issues(result, voice, case, fix)
-            and result.attention[number] == "settled"
+            and result.attention[number] != "always"
         ):
             result.attention[number] = "on-change"
     whereabouts.answer(result, voice, case, reading)

@@ -9,6 +9,7 @@ from bot.loop.plan.result import Voice
 from bot.model.backport import Row
 from bot.model.blockers import Obstacle
 from bot.model.case import Carrier, Case, Fix
+from bot.model.landing import Landing
 from bot.model.markers import Request
 from bot.model.pull import Pull
 from bot.rules import readiness, requests, schedule, sections
@@ -74,6 +75,8 @@ class Rows:
             approved_by=approved_by,
             merged_at=pull.merged_at,
         )
+        if sources and sources != carrier.sources:  # its other fixes fared differently
+            row = replace(row, title="; ".join(self.case.fixes[n].pull.title for n in sources))
         if position.ending:
             row = replace(row, note=self._why_it_ended(carrier, sources, position))
         elif carrier.inspection:
@@ -117,8 +120,8 @@ class Rows:
         )
         if landing:
             is_news = not landing.inherited and landing.at > row.since
-            kind = "reverted" if landing.revert else "landed" if is_news else "present"
-            note = self._note(kind, evidence=landing.evidence, commit=row.reverted_by, tag=row.tag)
+            note = self._note("landed" if is_news else "present", evidence=landing.evidence)
+            note = self._why_reverted(line, landing) or note
             row = replace(
                 row, note=note, evidence=landing.evidence, since=max(row.since, landing.at)
             )
@@ -148,9 +151,8 @@ class Rows:
     def _why_it_ended(self, carrier: Carrier, sources: tuple[int, ...], position: Position) -> str:
         pull, landing = carrier.pull, position.landing
         directives = self.reading.directives[pull.number]
-        if landing and landing.revert:
-            tag = landing.tag and landing.tag.name
-            return self._note("reverted", commit=landing.revert.commit, tag=tag)
+        if landing:
+            return self._why_reverted(carrier.line, landing)
         if position.ending == "rejected" and directives.decision:
             return self._note("rejected", by=directives.decision.by, reason=directives.reason)
         if position.ending == "cancelled":
@@ -163,6 +165,13 @@ class Rows:
             base=pull.base,
             landed=landed_on_target(self.case, self.reading, sources, carrier.line),
         )
+
+    def _why_reverted(self, line: Line, landing: Landing) -> str:
+        if not landing.revert:
+            return ""
+        kind = "gone" if not landing.revert.is_commit else "undone" if landing.tag else "reverted"
+        ships_from = line.branch if landing.still_ships else None
+        return self._note(kind, commit=landing.revert.commit, ships_from=ships_from)
 
     def _note(self, kind: str, **values: object) -> str:
         return self.voice.say("note.md", kind=kind, **values)
@@ -177,6 +186,7 @@ def row_on_mainline(scene: Scene, fix: Fix, position: Position | None) -> Row:
 
 def _row(pull: Pull, line: Line, position: Position, placement: Placement) -> Row:
     landing, dropped = position.landing, position.state == "dropped"
+    revert = landing.revert if landing else None
     return Row(
         sources=(pull.number,),
         version=line.version,
@@ -190,7 +200,7 @@ def _row(pull: Pull, line: Line, position: Position, placement: Placement) -> Ro
         release=None if dropped else placement.release,
         missed=() if dropped and not position.pr else tuple(r.id for r in placement.missed),
         tag=landing.tag.name if landing and landing.tag else None,
-        reverted_by=landing.revert.commit if landing and landing.revert else None,
+        reverted_by=revert.commit if revert and (revert.is_commit or not dropped) else None,
     )
 
 
