@@ -9,7 +9,7 @@ from bot.git.changeset import each_of
 from bot.git.content import Edit
 from bot.git.history import BranchIndex
 from bot.git.presence import claims
-from bot.git.queries import committed_at
+from bot.git.queries import committed_at, parts_of
 from bot.git.repository import Repository
 from bot.model.change import Evidence
 
@@ -117,11 +117,3 @@ class Arrivals:
             and content.has(self._repo, self.original, commit)
             and not content.has(self._repo, self.original, parents[0])
         )
-
-
-def parts_of(repo: Repository, landed: tuple[str, ...]) -> tuple[str, ...]:
-    """The commits of a merged PR that can be reverted one by one, oldest first."""
-    first, *merged = repo.workshop.commit(landed[-1]).parents or ("",)
-    if not merged:
-        return landed
-    return (*repo.rev_list("--reverse", "--no-merges", *merged, f"^{first}"), landed[-1])

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from bot.git.messages import plain_title
 from bot.git.process import GitError
+from bot.git.queries import parts_of
 from bot.git.repository import Repository, full_sha
 
 MAX_COMMITS = 100_000
@@ -57,7 +58,12 @@ class BranchIndex:
     def revert_of(self, commit: str, prs: Iterable[int] = ()) -> str | None:
         """The later commit that reverts this one, or its PR, and was not reverted in turn."""
         last = next(iter(self.reverts_of([commit], tuple(prs))), None)
-        return last if last and not self.revert_of(last) else None
+        return last if last and not self.restoration_of(last) else None
+
+    def restoration_of(self, revert: str) -> str | None:
+        """The commit that takes a revert back. It may name the revert, or its PR's merge commit."""
+        parts = (p for p in parts_of(self._repo, (revert,)) if self._repo.clues(p).is_revert)
+        return next(filter(None, map(self.revert_of, parts)), None)
 
     def reverts_of(self, commits: Iterable[str], prs: Collection[int] = ()) -> list[str]:
         """Every later commit that says that it reverts one of these, or one of these PRs."""

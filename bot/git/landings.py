@@ -1,13 +1,14 @@
 """Follows each arrival of a fix on a line to its promotion, its first tag and its revert."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 
 from bot.git import content, engine
-from bot.git.arrivals import Arrival, Arrivals, Landed, parts_of
+from bot.git.arrivals import Arrival, Arrivals, Landed
 from bot.git.history import BranchIndex
-from bot.git.queries import committed_at, descendants, merged_in_at
+from bot.git.queries import committed_at, descendants, merged_in_at, parts_of
 from bot.git.repository import Repository
 from bot.model.change import Evidence
 from bot.model.landing import Landing, Revert, Tag
@@ -41,11 +42,10 @@ class _Trace:
         known = {part for carrier in carriers for part in parts_of(repo, carrier.commits)}
         self._arrivals += self._finder.on(self._index(line.target), known)
         known.update(commit for arrival in self._arrivals for commit in arrival.commits)
-        # What reaches the shipping branch after staging has it is a promotion's copy.
-        staged = [arrival.at for arrival in self._arrivals if self._on_target(arrival)]
+        staged = list(filter(self._on_target, self._arrivals))
         self._copies: list[Arrival] = []
         for arrival in self._finder.on(self._index(line.shipping), known):
-            is_copy = any(at <= arrival.at for at in staged)
+            is_copy = any(self._is_copy(arrival, original) for original in staged)
             (self._copies if is_copy else self._arrivals).append(arrival)
         self._arrivals.sort(key=lambda arrival: arrival.at)
         for lost in list(filter(self._is_lost, self._arrivals)):
@@ -65,6 +65,23 @@ class _Trace:
         while len(found) < len(self._arrivals):  # following one can add another
             found.append(self._follow(self._arrivals[len(found)]))
         return found
+
+    def _is_copy(self, arrival: Arrival, staged: Arrival) -> bool:
+        """Whether a promotion brought it from staging. A pick after a revert there is a hotfix."""
+        repo = self._repo
+        if staged.at > arrival.at:
+            return False
+        revert = self._revert(staged, self._line.target)
+        if not revert or committed_at(repo, revert) > arrival.at:
+            return True
+        is_pick = repo.clues(arrival.commit).title in {
+            repo.clues(c).title for c in self._finder.parts
+        }
+        return not is_pick or self._is_rebased(arrival.commit, staged.commits)
+
+    def _is_rebased(self, commit: str, originals: Iterable[str]) -> bool:
+        copy, *others = map(self._repo.workshop.commit, (commit, *originals))
+        return any((copy.author, copy.message) == (other.author, other.message) for other in others)
 
     def _is_lost(self, arrival: Arrival) -> bool:
         """Neither branch has its commit any more, as after a forced push."""
@@ -120,9 +137,10 @@ class _Trace:
         if shipped_revert and not revert:
             revert = shipped_revert
             self._add_restoration(revert)
-        # These say which release it is in, until a tag does.
-        awaits_tag = on_target and not tag and line.target != line.shipping
-        promoted = awaits_tag and self._holds(arrival, line.shipping, until)
+        # A tag settles whether the shipping branch has it, unless it was reverted and restored.
+        restored = not revert and bool(self._reverts(arrival, line.target))
+        in_doubt = on_target and line.target != line.shipping and (restored or not tag)
+        promoted = in_doubt and self._holds(arrival, line.shipping, until)
         return Landing(
             arrival.commit,
             arrival.at,
@@ -135,7 +153,7 @@ class _Trace:
             if revert
             else None,
             still_ships=promoted and bool(revert),
-            staged=awaits_tag and not promoted,
+            staged=in_doubt and not promoted,
             promoted_at=self._promoted_at(arrival) if promoted and not revert else None,
         )
 
@@ -161,7 +179,7 @@ class _Trace:
         """
         index = self._index(tip)
         for revert in self._reverts(arrival, tip)[:1]:
-            if not index.revert_of(revert):
+            if not index.restoration_of(revert):
                 return revert
         if tip == self._line.target and self._is_lost(arrival):
             return arrival.commit
@@ -172,14 +190,30 @@ class _Trace:
 
     def _revert_on_shipping(self, arrival: Arrival) -> str | None:
         """Only one that was made there. Any other is staging's, which has moved on since."""
-        target, shipping = self._line.target, self._line.shipping
-        if self._index(shipping).contains(arrival.commit):
-            revert = None if self._reverts(arrival, target) else self._revert(arrival, shipping)
-            return None if revert and self._index(target).contains(revert) else revert
-        if any(self._reverts(other, target) for other in self._arrivals):
+        repo, target, shipping = self._repo, self._line.target, self._line.shipping
+        revert = self._loss(arrival, shipping)
+        if not revert or committed_at(repo, revert) < arrival.at:
             return None
-        reverts = [self._revert(copy, shipping) for copy in self._copies]
-        return reverts[0] if reverts and all(reverts) else None
+        from_staging = [r for other in self._arrivals for r in self._reverts(other, target)]
+        is_promoted = (
+            self._index(target).contains(revert)
+            or self._is_rebased(revert, from_staging)
+            or (bool(from_staging) and not repo.clues(revert).reverts_subject)
+        )
+        return None if is_promoted else revert
+
+    def _loss(self, arrival: Arrival, tip: str) -> str | None:
+        """The commit with which a branch lost the arrival, or whatever copy of it that it had."""
+        repo, index = self._repo, self._index(tip)
+        if index.contains(arrival.commit):
+            revert = self._revert(arrival, tip)
+            return revert if revert != arrival.commit else None
+        if not self._lacks(arrival.edit, tip):
+            reverts = [self._revert(c, tip) for c in self._copies if index.contains(c.commit)]
+            return reverts[-1] if reverts and all(reverts) else None
+        commit = content.since_when(repo, content.lacks, arrival.edit, tip)
+        parents = repo.workshop.commit(commit).parents if commit else ()
+        return commit if parents and self._has(arrival.edit, parents[0]) else None
 
     def _first_tag(self, arrival: Arrival, until: datetime | None) -> tuple[Tag | None, str | None]:
         """The first tag that holds the arrival, and a revert of it that a tag has shipped."""
@@ -191,7 +225,7 @@ class _Trace:
                 if not own_reverts and len(self._arrivals) == 1:
                     break
             elif repo.is_ancestor(first.commit if first else arrival.commit, tag.commit):
-                revert = self._revert(arrival, tag.commit)
+                revert = self._loss(arrival, tag.commit)
                 return first, revert and next(iter(own_reverts), revert)
         return first, None
 
@@ -207,7 +241,7 @@ class _Trace:
 
     def _add_restoration(self, revert: str) -> None:
         """Once a revert has shipped, reverting it lands the fix anew, for a later release."""
-        commit = self._index(self._line.target).revert_of(revert)
+        commit = self._index(self._line.target).restoration_of(revert)
         if commit and not any(commit in arrival.commits for arrival in self._arrivals):
             self._arrivals.append(self._finder.at((commit,), Evidence("empty-pick", commit)))
 

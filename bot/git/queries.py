@@ -23,6 +23,14 @@ def committed_at(repo: Repository, commit: str) -> datetime:
     return _date_in(repo.workshop.commit(commit).committer)
 
 
+def parts_of(repo: Repository, landed: tuple[str, ...]) -> tuple[str, ...]:
+    """The commits of a merged PR that can be reverted one by one, oldest first."""
+    first, *merged = repo.workshop.commit(landed[-1]).parents or ("",)
+    if not merged:
+        return landed
+    return (*repo.rev_list("--reverse", "--no-merges", *merged, f"^{first}"), landed[-1])
+
+
 def descendants(repo: Repository, commit: str, tips: Iterable[str]) -> set[str]:
     """The commit, and all that lie between it and any of the tips."""
     listing = "\n".join([*map(full_sha, tips), f"^{full_sha(commit)}"]).encode()

@@ -37,5 +37,10 @@ class Landing:
     promoted_at: datetime | None = None
 
     @property
+    def is_settled(self) -> bool:
+        """Only a new commit can change what became of it, and no tag can."""
+        return self.tag is not None and not self.staged
+
+    @property
     def stands(self) -> bool:
         return self.revert is None

@@ -120,7 +120,9 @@ def obey(
     so_far: Directives,
 ) -> Directives:  # fmt: skip
     rights = rights_for(order, thread)
-    if verb in (Verb.WAIVE, Verb.EXCEPTION, Verb.DEFER) and not rights.approver:
+    # Any writer can hold a PR with a label, so the ledger may vouch that a deferral was accepted.
+    vouched = verb is Verb.DEFER and order.key in thread.ledger.handled
+    if verb in (Verb.WAIVE, Verb.EXCEPTION, Verb.DEFER) and not (rights.approver or vouched):
         raise Refusal("not-an-approver")
     own_reuse = verb is Verb.REUSE and order.by == carrier.pull.author
     if verb in (Verb.SIGN_OFF, Verb.REUSE) and not (rights.writer or own_reuse):

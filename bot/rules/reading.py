@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import assert_never
 
-from bot.model.case import Case, Thread
+from bot.model.case import Carrier, Case, Thread
 from bot.model.markers import Ledger
 from bot.model.pull import GHOST
 from bot.rules import arguments, directives, remarks, requests
@@ -134,6 +134,9 @@ def _reply(scene: Scene, thread: Thread, order: Order, refusal: Refusal) -> Repl
     elif order.pace > MAX_HOURLY and not rights_for(order, thread).writer:
         first = order.pace == MAX_HOURLY + 1
         return Reply(order, "too-often", {"limit": MAX_HOURLY}) if first else None
+    merged_at = thread.pull.merged_at if isinstance(thread, Carrier) else None
+    if refusal.reason == "not-an-approver" and merged_at and order.at <= merged_at:
+        return None  # the merge has overtaken it, and its giver may have had the role then
     if order.by == GHOST:
         return Reply(order, "deleted-account")
     return Reply(order, refusal.reason, refusal.values)

@@ -69,21 +69,23 @@ def _release_of(tag: Tag, line: Line, known: list[Release], planned: Release) ->
     commit's date. Where that leaves a choice, the release that was planned decides.
     """
 
-    def first_at(at: datetime, lead: timedelta) -> Release:
+    def candidates(at: datetime, lead: timedelta) -> list[Release]:
         unshipped = (r for r in known if not r.is_out(at - TAG_SLIP))
         fitting = (r for r in unshipped if not r.is_extra or r.code_complete - lead < at)
-        return next((r for r in fitting if not (r.is_extra and r in taken)), planned)
+        return [r for r in fitting if not (r.is_extra and r in taken)] or [planned]
 
     taken: list[Release] = []
     for earlier in tag.earlier:
-        taken.append(first_at(earlier, TAG_SLIP))
-    first = first_at(tag.at, TAG_SLIP if tag.annotated or planned.is_extra else timedelta())
-    if first.is_extra or (planned.is_extra and planned in taken):
-        return first
-    if line.staging:
-        is_certain = first.code_complete < tag.at < planned.code_complete
-    else:
-        is_certain = tag.annotated
+        found = candidates(earlier, TAG_SLIP)
+        untaken = (r for r in found if r not in taken and (r.is_extra or r.code_complete < earlier))
+        taken.append(next(untaken, found[0]) if found[0] in taken else found[0])
+    first = candidates(tag.at, TAG_SLIP if tag.annotated or planned.is_extra else timedelta())[0]
+    is_certain = (
+        first.is_extra
+        or (planned.is_extra and planned in taken)
+        or (tag.annotated and first.code_complete < tag.at and first not in taken)
+        or (bool(line.staging) and first.code_complete < tag.at < planned.code_complete)
+    )
     return first if is_certain else max(planned, first, key=lambda release: release.release_date)
 
 

@@ -48,6 +48,10 @@ class Line:
     def namesake(self):
         self.project.commit("staging", {"other.txt": "x\n"}, "One (#1)")
 
+    def mention(self):
+        message = f"Prepare the backport of {self.fixes[1]}"
+        self.project.commit("staging", {"other.txt": "x\n"}, message)
+
     def revert(self, branch="staging"):
         self.reverted = self.project.do(branch, "revert", "--no-edit", self.picked["1"])
 
@@ -94,6 +98,7 @@ def shown(landing):
     ("steps", "expected"),
     [
         ("namesake", []),
+        ("mention", []),
         ("pick", ["stands staged"]),
         ("plain", ["stands staged"]),
         ("retype", ["stands staged"]),
@@ -110,6 +115,7 @@ def shown(landing):
         ("pick, squash, revert", ["reverted still ships"]),
         ("pick, merge, revert, tag", ["v1 reverted"]),
         ("pick, merge, revert release", ["reverted"]),
+        ("pick, squash, revert release", ["reverted"]),
         ("pick, merge, revert, merge, pick", ["reverted", "stands staged"]),
         ("pick, merge, revert, merge, restore", ["stands staged"]),
         ("pick, revert, pick, squash, tag", ["reverted", "v1 stands"]),
@@ -154,3 +160,53 @@ def test_an_annotated_tag_has_its_own_date(line):
     line.tags.append(("v1", line.project.tip("v1")))
     (landing,) = line.found()
     assert (landing.tag.annotated, (landing.tag.at - landing.at).seconds) == (True, 120)
+
+
+def found_for(project, *commits, carriers=()):
+    refs = LineRefs(project.tip("release"), project.tip("release"), ())
+    return landings(project.repo, Landed(1, "Fix", commits), refs, carriers)
+
+
+def test_a_part_of_a_fix_is_no_landing_and_proves_no_claim(project):
+    fix = [project.commit("main", {name: "x\n"}, f"Add {name}") for name in "abc"]
+    picks = tuple(project.do("release", "cherry-pick", "-x", commit) for commit in fix[:2])
+    assert found_for(project, *fix) == ()
+    (claim,) = found_for(project, *fix, carriers=(Landed(2, "Port", picks),))
+    assert (claim.stands, claim.evidence) == (True, None)
+
+    rest = Landed(2, "Port", (project.do("release", "cherry-pick", "-x", fix[2]),))
+    project.do("release", "revert", "--no-edit", picks[0])
+    assert [landing.stands for landing in found_for(project, *fix, carriers=(rest,))] == [False]
+
+
+def test_a_revert_within_the_fix_is_part_of_it(project):
+    fix = [project.commit("main", {name: "x\n"}, f"Add {name}") for name in "ab"]
+    fix += [project.do("main", "revert", "--no-edit", "HEAD"), project.commit("main", A)]
+    project.do("release", "cherry-pick", "-x", *fix)
+    assert [landing.stands for landing in found_for(project, *fix)] == [True]
+
+
+def test_a_renamed_file_is_neither_deleted_nor_reverted(project):
+    project.commit("main", {"code.txt": None, "moved.txt": numbered()})
+    assert found_for(project, project.commit("main", {"moved.txt": None})) == ()
+    fix = project.commit("main", {"new.txt": numbered(l1="new")})
+    project.do("release", "cherry-pick", "-x", fix)
+    project.commit("release", {"new.txt": None, "newer.txt": numbered(l1="new")})
+    assert [landing.stands for landing in found_for(project, fix)] == [True]
+
+
+def test_reverting_a_prs_unrelated_commit_leaves_its_fix(project):
+    fix = project.commit("main", A)
+    commits = project.commit("release", B, "Port"), project.commit("release", {"version": "2\n"})
+    project.do("release", "revert", "--no-edit", "HEAD")
+    (landing,) = found_for(project, fix, carriers=(Landed(2, "Port", commits),))
+    assert landing.stands
+
+
+def test_a_forced_push_takes_a_landing_away_whatever_follows(project):
+    fix = project.commit("main", A)
+    carrier = Landed(2, "Port", (project.do("release", "cherry-pick", "-x", fix),))
+    project.git("reset", "--hard", "HEAD^")
+    project.commit("release", B)
+    (landing,) = found_for(project, fix, carriers=(carrier,))
+    assert not landing.revert.is_commit

@@ -26,6 +26,8 @@ def at(day):
         ("", "01-10", ["03-12"], True, True, "2024-03"),  # it missed its promotion
         ("", "01-20", ["01-16", "02-13"], False, True, "2024-03"),  # on the promotion's commit
         ("", "01-20", ["01-25"], False, True, "2024-02"),  # promoted by hand, ahead of its turn
+        ("", "01-20", ["02-13"], True, True, "2024-02"),
+        ("", "01-20", ["01-16", "02-13"], True, True, "2024-03"),
         ("", "01-20", ["02-13"], True, False, "2024-02"),
         ("", "01-20", ["01-20"], False, False, "2024-03"),  # only its commit is that old
         (HOTFIX, "01-10", ["01-23"], False, True, "hotfix"),

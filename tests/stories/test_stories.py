@@ -2,13 +2,13 @@
 
 import pytest
 
-from tests.stories.known import KNOWN
+from tests.stories.known import FOUND, KNOWN
 from tests.stories.play import play, read
 
 
-@pytest.mark.parametrize("name", KNOWN)
-def test_a_story_that_the_first_release_got_wrong(seed, name):
-    story = read(KNOWN[name])
+@pytest.mark.parametrize("name", KNOWN | FOUND)
+def test_a_story_that_the_bot_once_got_wrong(seed, name):
+    story = read((KNOWN | FOUND)[name])
     outcome = play(story, seed)
     assert not outcome.faults, str(outcome)
     assert outcome.story == story

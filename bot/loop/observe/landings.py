@@ -3,7 +3,7 @@
 from bot.base.errors import ServicingError
 from bot.config.schema import Line
 from bot.git import engine, queries
-from bot.git.arrivals import Landed, parts_of
+from bot.git.arrivals import Landed
 from bot.git.landings import LineRefs, landings
 from bot.git.mirror import Mirror
 from bot.loop.observe.commits import best_guess
@@ -59,7 +59,7 @@ def reverted_on_mainline(sources: Sources, scene: Scene, fix: Pull) -> str | Non
 
 
 def _reverted_by(mirror: Mirror, commits: tuple[str, ...], tip: str) -> str | None:
-    return engine.reverted_by(mirror, parts_of(mirror, commits), tip)
+    return engine.reverted_by(mirror, queries.parts_of(mirror, commits), tip)
 
 
 def _landed(sources: Sources, scene: Scene, pull: Pull) -> Landed:

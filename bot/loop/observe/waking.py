@@ -4,6 +4,7 @@ from datetime import datetime
 
 from bot.git import content
 from bot.git.repository import Repository
+from bot.github.client import Client
 from bot.loop.observe.commits import pulls_with
 from bot.loop.observe.scan import HISTORY
 from bot.loop.observe.sources import Sources
@@ -26,7 +27,7 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
         if read or tip != mainline:  # a line that was just cut has no commits of its own
             mirror.fetch([mainline, *moved.values()])
             for commit in _worth_reading(mirror, read, tip, mainline, scene.since - HISTORY):
-                numbers |= _named_by(sources, mirror, commit)
+                numbers |= _named_by(sources, commit) or _by_title(sources, commit, tip, mainline)
     found = {pull.number for pull in sources.pulls(sorted(numbers))}
     for number in found:
         sources.tracked[number].named, sources.tracked[number].attention = True, "always"
@@ -48,12 +49,27 @@ def _worth_reading(
     return [*own, *undoing, *content.touching(repo, edit, read, f"^{mainline}")]
 
 
-def _named_by(sources: Sources, repo: Repository, commit: str, depth: int = 0) -> set[int]:
+def _named_by(sources: Sources, commit: str, depth: int = 0) -> set[int]:
     """GitHub is asked only about a commit whose own message gives no number."""
+    repo = sources.mirror
     clues = repo.clues(commit)
     numbers = {*clues.references, *clues.reverts_prs}
+    if clues.is_revert and not clues.pr:  # its own PR may have been rebased
+        numbers.update(sources.cache.of(Client.merged_pulls_with, sources.github)(commit))
     for name in (*clues.picked_from, *clues.reverts_commits) if depth < MAX_DEPTH else ():
         other = repo.workshop.look_up(f"{name}^{{commit}}")
-        further = _named_by(sources, repo, other[0], depth + 1) if other else set()
+        further = _named_by(sources, other[0], depth + 1) if other else set()
         numbers |= further or set(pulls_with(sources, name))
     return numbers
+
+
+def _by_title(sources: Sources, commit: str, tip: str, mainline: str) -> set[int]:
+    """A plain cherry-pick keeps nothing of its original but the message."""
+    repo, subject = sources.mirror, sources.mirror.clues(commit).subject
+    if not subject.isprintable() or len(repo.workshop.commit(commit).parents) != 1:
+        return set()
+    search = ("--max-count=3", "--no-merges", "--fixed-strings", f"--grep={subject}")
+    found = (
+        c for c in repo.rev_list(*search, mainline, f"^{tip}") if repo.clues(c).subject == subject
+    )
+    return {number for original in found for number in pulls_with(sources, original)}

@@ -83,7 +83,7 @@ def _attention(fix: Fix, rows: list[Summary], direct: list[Landing]) -> Attentio
     refreshing = any(row.request and row.request.refresh for row in rows)
     # A fix that changes nothing on a line will, once the work that it corrects arrives there.
     idle = any(row.request and row.backport.changes_nothing for row in rows)
-    unshipped = [landing for landing in direct if not landing.tag]
+    unshipped = [landing for landing in direct if not landing.is_settled]
     backported = any(not landing.inherited for landing in unshipped)
     if refreshing or idle or backported or fix.reverted_by or fix.nominations:
         return "on-change"
@@ -110,7 +110,8 @@ def _talk(
         p.inspection and p.pull.updated_at >= scene.quiet_before for p in case.carriers.values()
     )
     about = details.with_details(voice, case, reading, row_on_mainline(scene, fix, None))
-    if rows and not any(row.backport.verified_by for row in rows):  # it has lapsed on every line
+    lapsed = any(not row.backport.verified_by for row in rows)
+    if lapsed and not any(row.backport.holds and row.backport.verified_by for row in rows):
         about = replace(about, verified_by=None)
     asked = {branch for branch, request in ledger.requests.items() if not request.cancelled}
     former = sorted(asked - {line.branch for line in scene.lines})
