@@ -65,6 +65,13 @@ class BranchIndex:
         parts = (p for p in parts_of(self._repo, (revert,)) if self._repo.clues(p).is_revert)
         return next(filter(None, map(self.revert_of, parts)), None)
 
+    def latest_form(self, revert: str) -> str:
+        """Where a revert was taken back and then made again, the commit that last made it."""
+        for restoration in self.reverts_of(parts_of(self._repo, (revert,)))[:1]:
+            if again := self.restoration_of(restoration):
+                return self.latest_form(again)
+        return revert
+
     def reverts_of(self, commits: Iterable[str], prs: Collection[int] = ()) -> list[str]:
         """Every later commit that says that it reverts one of these, or one of these PRs."""
         found = {revert for commit in commits for revert in self._reverting(commit, prs)}

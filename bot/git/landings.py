@@ -180,7 +180,7 @@ class _Trace:
         index = self._index(tip)
         for revert in self._reverts(arrival, tip)[:1]:
             if not index.restoration_of(revert):
-                return revert
+                return index.latest_form(revert)
         if tip == self._line.target and self._is_lost(arrival):
             return arrival.commit
         if self._line.is_mainline or not self._lacks(arrival.edit, tip):

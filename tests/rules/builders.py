@@ -104,10 +104,10 @@ def fix(*timeline, number=1, **fields):
     return Fix(**_thread(pull(number, timeline, **merged | fields)))
 
 
-def inspection(paths=("src/pdb.cs",), markers=(), **fields):
+def inspection(paths=("src/pdb.cs",), markers=(), additions=1, **fields):
     defaults = {"merges": True, "only_bot": True, "branch_merge": False, "fits_staging": False}
     return Inspection(
-        diff=Diff("1:diff", paths, 1, 1, markers), base="0a" * 20, **defaults | fields
+        diff=Diff("1:diff", paths, additions, 1, markers), base="0a" * 20, **defaults | fields
     )
 
 

@@ -75,6 +75,10 @@ FOUND = {
     "verified, reverted and asked for elsewhere": (
         f"fix A squash; pick A 8.0 bare; verify A; {REVERT}; ask A 9.0"
     ),
+    "restored, verified and reverted again": (
+        f"{MERGED}; {REVERT}; ask A 8.0; run; revert_the_revert A 8.0 merge; verify A;"
+        "revert A 8.0 rebase"
+    ),
     "a revert's own PR ships, and the fix lands again": (
         "fix A merge; ask A 8.0; run; merge A 8.0 rebase; revert A 8.0 rebase; promote 8.0 rebase;"
         "tag 8.0 annotated; ask A 8.0; run; merge A 8.0 rebase"
