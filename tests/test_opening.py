@@ -193,7 +193,7 @@ def test_a_fix_that_is_already_there_counts_as_done(world):
     world.dev.commit(STAGING_8, files, "The same, by hand")
     assert world.backport(fix) is None
     assert world.row(fix)["state"] == "merged"
-    assert "Already there: applying it changes nothing" in world.summary(fix)
+    assert f"Already there: {world.tip(STAGING_8)[:12]} makes the same change" in world.summary(fix)
 
 
 def test_asking_again_after_the_merge_opens_nothing(world, ported):
