@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from bot.git.messages import plain_title
 from bot.git.process import GitError
+from bot.git.queries import parts_of
 from bot.git.repository import Repository, full_sha
 
 MAX_COMMITS = 100_000
@@ -36,6 +37,10 @@ class BranchIndex:
     def contains(self, fix: str) -> bool:
         return fix in self._age or fix in self._boundary
 
+    def is_later(self, commit: str, other: str) -> bool:
+        """A commit that is not in the index counts as older than all that are."""
+        return self._age.get(commit, len(self._age)) < self._age.get(other, len(self._age))
+
     def picks_of(self, commit: str) -> list[str]:
         """Commits whose trailer names this one. Like all lists here, newest first."""
         return [
@@ -53,7 +58,19 @@ class BranchIndex:
     def revert_of(self, commit: str, prs: Iterable[int] = ()) -> str | None:
         """The later commit that reverts this one, or its PR, and was not reverted in turn."""
         last = next(iter(self.reverts_of([commit], tuple(prs))), None)
-        return last if last and not self.revert_of(last) else None
+        return last if last and not self.restoration_of(last) else None
+
+    def restoration_of(self, revert: str) -> str | None:
+        """The commit that takes a revert back. It may name the revert, or its PR's merge commit."""
+        parts = (p for p in parts_of(self._repo, (revert,)) if self._repo.clues(p).is_revert)
+        return next(filter(None, map(self.revert_of, parts)), None)
+
+    def latest_form(self, revert: str) -> str:
+        """Where a revert was taken back and then made again, the commit that last made it."""
+        for restoration in self.reverts_of(parts_of(self._repo, (revert,)))[:1]:
+            if again := self.restoration_of(restoration):
+                return self.latest_form(again)
+        return revert
 
     def reverts_of(self, commits: Iterable[str], prs: Collection[int] = ()) -> list[str]:
         """Every later commit that says that it reverts one of these, or one of these PRs."""
@@ -74,8 +91,7 @@ class BranchIndex:
         ]
         by_pr = [r for pr in {clues.pr, *prs} if pr for r in self._find("reverts pr", pr)]
         by_title = [r for r in self._find("reverts title", clues.title) if self._undoes(r, commit)]
-        age = self._age.get(commit, len(self._age))
-        return {revert for revert in (*by_id, *by_pr, *by_title) if self._age[revert] < age}
+        return {revert for revert in (*by_id, *by_pr, *by_title) if self.is_later(revert, commit)}
 
     def _undoes(self, revert: str, commit: str) -> bool:
         """Titles repeat, so a revert known only by title must name no other commit or PR."""

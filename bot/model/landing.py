@@ -19,6 +19,7 @@ class Tag:
 class Revert:
     commit: str
     at: datetime
+    is_commit: bool = True  # not if the landing vanished; then these are the landing's own
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Landing:
     still_ships: bool = False  # reverted on staging, but not on the shipping branch
     staged: bool = False  # not on the shipping branch yet
     promoted_at: datetime | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        """Only a new commit can change what became of it, and no tag can."""
+        return self.tag is not None and not self.staged
 
     @property
     def stands(self) -> bool:
