@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from bot.git.cautions import about_history, about_result
 from bot.git.changeset import each_of, whole_of
 from bot.git.history import BranchIndex
-from bot.git.messages import with_trailers
+from bot.git.messages import with_trailers, without_skips
 from bot.git.objects import format_commit, shown
 from bot.git.picking import Run, final_places, pick
 from bot.git.prerequisites import prerequisites
@@ -113,7 +113,7 @@ def _commit(
     for step in run.steps:
         sources = [shop.commit(commit) for commit in step.fix.commits]
         message = b"\n\n".join(source.message.rstrip() for source in sources)
-        message = with_trailers(message, step.fix.commits)
+        message = with_trailers(without_skips(message), step.fix.commits)
         author, encoding = sources[0].author, sources[0].encoding
         tip = shop.write(
             "commit", format_commit(step.tree, (tip,), author, signed, message, encoding)

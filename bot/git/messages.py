@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bot.model import grammar
+from bot.model import grammar, skips
 from bot.model.grammar import Form
 
 # A reference is only a hint, so a link counts whichever repository it is to.
@@ -61,9 +61,15 @@ def read_clues(message: str) -> Clues:
 
 def plain_title(subject: str) -> str:
     """A title without what backporting adds to it, nor case and punctuation."""
+    subject = skips.removed(subject)
     while (shorter := _DECORATION.sub("", subject)) != subject:
         subject = shorter
     return " ".join(re.findall(r"\w+", subject.casefold()))
+
+
+def without_skips(message: bytes) -> bytes:
+    """Latin-1 gives every other byte back as it was, whatever the real encoding."""
+    return skips.disarmed(message.decode("latin-1")).encode("latin-1")
 
 
 def with_trailers(message: bytes, commits: Iterable[str]) -> bytes:

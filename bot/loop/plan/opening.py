@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.config.schema import Line
 from bot.loop.plan.result import Plan, Voice
+from bot.model import skips
 from bot.model.actions import Action, EditPull, OpenPull, PushBranch
 from bot.model.case import Attempt, Case, Fix
 from bot.model.markers import Request
@@ -36,7 +37,7 @@ def tend(plan: Plan, voice: Voice, case: Case, fix: Fix, line: Line, request: Re
 
 def _new_notes(voice: Voice, fix: Fix, line: Line, pull: Pull, attempt: Attempt) -> list[Action]:
     """After a refresh, the description tells of the new commits and no longer of the old."""
-    notes = voice.say("pr_notes.md", **_values(fix, line, attempt))
+    notes = skips.disarmed(voice.say("pr_notes.md", **_values(fix, line, attempt)))
     body = "\n".join(pull.body.splitlines())
     old = next(iter(_NOTES.findall(body)), "")
     if old == notes or (not old and notes in body):
@@ -74,6 +75,7 @@ def _opening(
         body = voice.say(template, **values | {"fix": replace(fix.pull, body=copied)})
     own_title = placeholders.fill(config.pr_title or "", words)
     title = " ".join((own_title or voice.say("pr_title.txt", **values)).splitlines())
+    title, body = skips.disarmed(title), skips.disarmed(body)  # a squash makes them its message
     return OpenPull(
         PushBranch(attempt.free_branch, commit, attempt.leftover),
         line.target,
