@@ -47,6 +47,7 @@ def as_toml(proposal: Proposal, github: GitHub) -> str:
         "adopt/servicing.toml",
         proposal=proposal,
         api_url=github.api_url if github.api_url != GitHub().api_url else None,
+        ca_file=github.ca_file and str(github.ca_file),
         sections=sections if sections != usual else None,
         string=_string,
         block=_block,

@@ -31,9 +31,10 @@ def check_repo(
         yield fault("archived")
     yield ok("mode", mode=repo.mode)
     url, credential = probe.info.clone_url, probe.transport.credential
+    ca_file = config.github.ca_file
     with (
         tempfile.TemporaryDirectory() as directory,
-        Mirror(Path(directory, "probe.git"), url, lambda: credential.token) as mirror,
+        Mirror(Path(directory, "probe.git"), url, lambda: credential.token, ca_file) as mirror,
     ):
         yield from contained("permissions", _permissions(account, probe, mirror, me, repo))
         branches = mirror.remote_refs().branches

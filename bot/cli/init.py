@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,6 +17,9 @@ def init(
     config: ConfigFile = DEFAULT_CONFIG,
     api_url: Annotated[
         str | None, typer.Option(metavar="URL", help="For Enterprise Server: https://HOST/api/v3")
+    ] = None,
+    ca_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The server's private CA, in PEM.")
     ] = None,
 ) -> None:
     """Look at a repository and write a configuration for it, in observe mode."""
@@ -36,6 +40,7 @@ def init(
         mistake = error.errors()[0]
         option = "--api-url: " if mistake["loc"] == ("api_url",) else ""
         raise ServicingError(option + mistake["msg"].removeprefix("Value error, ")) from None
+    github = github.model_copy(update={"ca_file": ca_file and ca_file.expanduser().absolute()})
     with closing(Account(github, os.environ, system_clock)) as account:
         proposal = propose(Probe(account, name))
     text = as_toml(proposal, github)

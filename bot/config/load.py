@@ -37,7 +37,11 @@ def load(path: Path, needs_repos: bool = False) -> Config:
     for index, repo in enumerate(repos):
         _check_calendars(f"{path}: repos[{index}].", repo)
     data_dir = (path.parent / config.data_dir.expanduser()).absolute()
-    return config.model_copy(update={"repos": repos, "data_dir": data_dir, "templates": templates})
+    ca_file = config.github.ca_file and (path.parent / config.github.ca_file.expanduser())
+    github = config.github.model_copy(update={"ca_file": ca_file and ca_file.absolute()})
+    return config.model_copy(
+        update={"repos": repos, "data_dir": data_dir, "templates": templates, "github": github}
+    )
 
 
 def with_own(repo: Repo, text: str) -> Repo:

@@ -216,6 +216,7 @@ class OwnFile(Table):
 
 class GitHub(Table):
     api_url: str = "https://api.github.com"
+    ca_file: Folder | None = None
     login: Text | None = None
     app_id: Version | None = None
     personal_account: bool = False

@@ -34,10 +34,14 @@ class PushRefused(GitError):
 
 
 class Mirror(Repository):
-    def __init__(self, git_dir: Path, url: str, token: Callable[[], str]) -> None:
+    def __init__(
+        self, git_dir: Path, url: str, token: Callable[[], str], ca_file: Path | None = None
+    ) -> None:
         super().__init__(git_dir)
         self._url = url
         self._token = token
+        # As a variable, since one that the machine sets would override git's setting.
+        self._trust = {"GIT_SSL_CAINFO": str(ca_file)} if ca_file else {}
         self._wanted: set[str] = set()
         self._promisor = "origin"
         self._trimmed = False
@@ -171,4 +175,4 @@ class Mirror(Repository):
             "pack.threads": "2",
             "gc.autoDetach": "false",
         }
-        return super()._environment(ours | settings) | {"GIT_DIR": str(self.git_dir)}
+        return super()._environment(ours | settings) | self._trust | {"GIT_DIR": str(self.git_dir)}

@@ -12,6 +12,7 @@ from bot.base.clock import Clock
 from bot.base.errors import ServicingError
 from bot.config.schema import GitHub, Repo
 from bot.github.transport import Credential, GitHubError, Transport
+from bot.github.trust import check_ca_file
 
 # PyGithub renews in a token's last 20 seconds, which a first fetch can outlast.
 RENEW_BEFORE = timedelta(minutes=20)
@@ -73,6 +74,8 @@ class _Installation(Credential):
 class Account:
     def __init__(self, settings: GitHub, environ: Mapping[str, str], clock: Clock) -> None:
         self._settings, self._clock = settings, clock
+        if settings.ca_file:
+            check_ca_file(settings.ca_file)
         credential = _credential(settings, environ)
         self._is_app = isinstance(credential, _AppKey)
         self._root = Transport(settings, credential, clock)

@@ -18,6 +18,7 @@ from bot.base.clock import Clock
 from bot.base.errors import RateLimited, ServicingError
 from bot.config.schema import GitHub
 from bot.github.allowance import Allowance
+from bot.github.trust import distrust
 
 API_VERSION = "2022-11-28"
 FIRST_PAUSE, LONGEST_PAUSE = 60, 960  # seconds, after a rate limit that names no time
@@ -79,12 +80,14 @@ class Transport:
         self._paid_until = 0.0
         self._limited_until: datetime | None = None
         self._pause = FIRST_PAUSE
+        self._ca_file = settings.ca_file
         self._requester = Github(
             auth=credential,
             base_url=settings.api_url,
             user_agent="servicing-bot",
             api_version=API_VERSION,
             timeout=TIMEOUT,
+            verify=str(settings.ca_file) if settings.ca_file else True,
             retry=None,
             seconds_between_requests=None,
             seconds_between_writes=None,
@@ -177,7 +180,8 @@ class Transport:
             status, received, text = self._requester.requestJson(method, path, query, headers, body)
         except requests.RequestException as error:
             # The exception's own text can quote a header, and so the token.
-            raise GitHubError(f"no answer from {url} ({type(error).__name__})") from None
+            why = distrust(error, self._ca_file)
+            raise GitHubError(f"no answer from {url} ({type(error).__name__}){why}") from None
         except RuntimeError as error:  # PyGithub's word for a redirect that it will not follow
             raise GitHubError(f"{url} redirects elsewhere; check github.api_url", 301) from error
         try:

@@ -165,7 +165,7 @@ class Runner:
         neighbours = Neighbours(self.account, repo.name)
         committer = Identity("servicing-bot", f"{self.me}@users.noreply.github.com")
         path = self.config.data_dir / "mirrors" / f"{info.id}.git"
-        with Mirror(path, info.clone_url, github.token) as mirror:
+        with Mirror(path, info.clone_url, github.token, self.config.github.ca_file) as mirror:
             refs = mirror.remote_refs()
             tip = refs.branches.get(info.default_branch) if repo.own_settings else None
             state.own = read_own(mirror, repo, state, tip) if tip else OwnSettings()

@@ -2,6 +2,7 @@
 
 import socket
 import socketserver
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -47,13 +48,14 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        with suppress(ConnectionError):  # A client may be killed at any moment.
+        with suppress(ConnectionError, ssl.SSLError):  # A client may be killed, or distrust us.
             super().handle()
 
     def respond(self) -> None:
         headers = {name.lower(): value for name, value in self.headers.items()}
         path, _, query = self.path.partition("?")
-        origin = f"http://{headers.get('host', HOST)}"
+        scheme = "https" if isinstance(self.connection, ssl.SSLSocket) else "http"
+        origin = f"{scheme}://{headers.get('host', HOST)}"
         request = Request(
             method=self.command,
             path=path,
@@ -89,18 +91,22 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listen(port: int, prefix: str, answer: Callable[[Request], Response]) -> Iterator[str]:
+def listen(
+    port: int, prefix: str, answer: Callable[[Request], Response], tls: ssl.SSLContext | None = None
+) -> Iterator[str]:
     """Serve in the background, and give the root of the REST API."""
     try:
         server = Server(port, prefix, answer)
     except OSError as error:
         raise ServicingError(f"cannot listen on port {port}: {error.strerror}") from None
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, True, do_handshake_on_connect=False)
     port = server.server_address[1]
     thread = threading.Thread(target=server.run, daemon=True)
     with server:
         thread.start()
         try:
-            yield f"http://{HOST}:{port}{prefix}"
+            yield f"{'https' if tls else 'http'}://{HOST}:{port}{prefix}"
         finally:
             server.stopping.set()
             socket.create_connection((HOST, port)).close()  # wakes the thread from accept()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from ssl import SSLContext
 
 from bot.base.clock import Clock, system_clock
 from bot.base.errors import ServicingError
@@ -110,9 +111,11 @@ class Sandbox:
                 raise ServicingError(f"{name} has no commit {ref}")
             return checks.run_workflow(repo, sha, workflow, jobs, event, rerun)
 
-    def serve(self, port: int = 0, enterprise: bool = False) -> AbstractContextManager[str]:
+    def serve(
+        self, port: int = 0, enterprise: bool = False, tls: SSLContext | None = None
+    ) -> AbstractContextManager[str]:
         """Serve from a background thread. Entering gives the root of the REST API."""
-        return listen(port, "/api/v3" if enterprise else "", self._answer)
+        return listen(port, "/api/v3" if enterprise else "", self._answer, tls)
 
     def _answer(self, request: Request) -> Response:
         # Queues move on with the clock before a request, and with what it changed after it.
