@@ -176,6 +176,7 @@ def test_a_cancelled_run_gives_way_to_its_replacement(world, rewrite, conclusion
     def add_runs(node):
         if rollup(node):
             run = {"__typename": "CheckRun", "name": "build", "status": "COMPLETED"}
+            run["checkSuite"] = {"databaseId": 1, "app": None, "workflowRun": None}
             rollup(node)["contexts"]["nodes"] += [run | {"conclusion": c} for c in conclusions]
 
     rewrite("graphql", each_pull(add_runs))
@@ -196,7 +197,7 @@ def test_a_hidden_fork_and_null_entries_break_nothing(fresh, client, rewrite):
         return ["headRepository"]
 
     rewrite("graphql", each_pull(withhold))
-    assert dict(client.pulls([pr]))[pr] == replace(before, head_repo=None)
+    assert dict(client.pulls([pr]))[pr] == replace(before, head_repo=None, merge_state="mergeable")
 
 
 def test_githubs_own_retargeting_of_a_stacked_pr_is_a_change_of_base(fresh, client):

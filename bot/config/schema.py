@@ -137,6 +137,13 @@ class Housekeeping(Table):
         return self
 
 
+def _method(value: object) -> object:
+    """TOML has no null, so a repository opts out of a default with `false`."""
+    if value is True:
+        raise ValueError('name the way to merge: "squash", "merge" or "rebase"')
+    return None if value is False or lower(value) == "off" else lower(value)
+
+
 class Policy(Table):
     """How a repository is serviced. At the top of the file, the default for all of them."""
 
@@ -180,6 +187,9 @@ class Policy(Table):
     newer_lines_first: bool = True
     path_rules: tuple[PathRule, ...] = ()
 
+    auto_merge: Annotated[Literal["squash", "merge", "rebase"] | None, BeforeValidator(_method)] = (
+        None
+    )
     retarget: bool = False
     promotion: bool = True
     milestones: bool = False

@@ -6,13 +6,20 @@ from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from bot.github.protection import read_classic, read_rulesets
 from bot.github.pulls import read_pulls
 from bot.github.transport import GitHubError, Transport
+from bot.model.protection import METHODS, Protection
 from bot.model.pull import GHOST, Check, Cursor, Listed, ListedComment, Pull, Push, RepoInfo
 
 # Timestamps have whole seconds, and an item can appear in a list a little after its own.
 OVERLAP = timedelta(seconds=60)
 MAX_PUSHES = 1000
+_METHOD_SWITCHES = {
+    "squash": "allow_squash_merge",
+    "merge": "allow_merge_commit",
+    "rebase": "allow_rebase_merge",
+}
 
 T = TypeVar("T")
 
@@ -38,6 +45,8 @@ def read_repo(
         default_branch=data["default_branch"],
         private=data["private"],
         archived=data["archived"],
+        # GitHub shows these to some accounts only.
+        methods=tuple(m for m in METHODS if data.get(_METHOD_SWITCHES[m]) is not False),
     )
     return info, response.etag or ""
 
@@ -165,6 +174,17 @@ class Client:
             if repo == self.name or error.status not in (403, 404):  # a fork may be out of reach
                 raise
         return found
+
+    def rulesets(self, branch: str, etag: str | None) -> tuple[Protection, str | None] | None:
+        return read_rulesets(self._http, self.name, branch, etag)
+
+    def classic_protection(self, branches: Sequence[str]) -> list[Protection]:
+        return read_classic(self._http, self.name, branches)
+
+    def rules(self, branch: str) -> Protection:
+        """All that protects a branch, or would protect one of that name, read afresh."""
+        rulesets, _ = self.rulesets(branch, None) or (Protection(), None)
+        return rulesets | self.classic_protection([branch])[0]
 
     def label_description(self, name: str) -> str | None:
         label = self._http.find(f"{self._root}/labels/{quote(name, safe='')}")

@@ -12,8 +12,19 @@ from datetime import datetime
 from heapq import merge
 from typing import Any
 
+from bot.github.protection import CLASSIC, classic
 from bot.github.transport import GitHubError, Transport
-from bot.model.pull import GHOST, Check, Event, EventKind, Issue, Pull, Stamp
+from bot.model.pull import (
+    GHOST,
+    Check,
+    Event,
+    EventKind,
+    Issue,
+    MergeState,
+    Pull,
+    QueueEntry,
+    Stamp,
+)
 
 # GitHub rounds a query's cost, so this many take one point, which is what Allowance counts.
 BATCH = 11
@@ -32,6 +43,15 @@ _EVENTS: dict[str, EventKind] = {
     "ReopenedEvent": "reopened",
     "MilestonedEvent": "milestoned",
     "DemilestonedEvent": "milestoned",
+    "RemovedFromMergeQueueEvent": "dequeued",
+}
+_MERGE_STATES: dict[str, MergeState] = {
+    "CLEAN": "mergeable",
+    "HAS_HOOKS": "mergeable",
+    "UNSTABLE": "mergeable",  # a check that is not required has not passed
+    "BLOCKED": "blocked",
+    "BEHIND": "behind",
+    "DIRTY": "dirty",
 }
 _REFUSALS = ("FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES")
 _WHO = "{ __typename login }"
@@ -40,7 +60,12 @@ _TYPES = ", ".join(re.sub(r"\B(?=[A-Z])", "_", name).upper() for name in _EVENTS
 _COMMENT = "id fullDatabaseId body createdAt updatedAt lastEditedAt author WHO editor WHO"
 _EVENT = "id createdAt actor WHO"
 _LABELLING = f"{_EVENT} label {{ name }}"
-_FIELDS = {"comment": _COMMENT, "labeled": _LABELLING, "unlabeled": _LABELLING}
+_FIELDS = {
+    "comment": _COMMENT,
+    "labeled": _LABELLING,
+    "unlabeled": _LABELLING,
+    "dequeued": f"{_EVENT} reason",
+}
 _ENTRY = "__typename " + " ".join(
     f"... on {name} {{ {_FIELDS.get(kind, _EVENT)} }}" for name, kind in _EVENTS.items()
 )
@@ -58,17 +83,22 @@ _CHECKS = """
 headRefOid
 commits(last: 1) {
   totalCount
-  nodes { commit { oid statusCheckRollup { contexts(first: 100, after: $after) {
-    pageInfo { hasNextPage endCursor }
-    nodes {
-      __typename
-      ... on CheckRun { name status conclusion }
-      ... on StatusContext { context state description targetUrl creator WHO }
+  nodes { commit { oid signature { isValid } statusCheckRollup {
+    contexts(first: 100, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes {
+        __typename
+        ... on CheckRun {
+          name status conclusion
+          checkSuite { databaseId app { databaseId } workflowRun { event workflow { name } } }
+        }
+        ... on StatusContext { context state description targetUrl creator WHO }
+      }
     }
-  } } } }
+  } } }
 }"""
 _PULL = f"""
-number title body url state isDraft locked createdAt updatedAt mergedAt closedAt
+id number title body url state isDraft locked createdAt updatedAt mergedAt closedAt
 author WHO mergedBy WHO mergeCommit {{ oid }} milestone {{ title }}
 baseRefName headRefName headRepository {{ nameWithOwner }}
 labels(first: 100) {{ nodes {{ name }} }}
@@ -76,7 +106,8 @@ assignees(first: 10) {{ nodes {{ login }} }}
 reviewDecision
 reviews(last: 100) {{ nodes {{ id body submittedAt lastEditedAt author WHO editor WHO }} }}
 latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ state author WHO }} }}
-baseRef {{ refUpdateRule {{ requiredStatusCheckContexts }} branchProtectionRule {{ lockBranch }} }}
+baseRef {{ {CLASSIC} branchProtectionRule {{ lockBranch }} }}
+mergeStateStatus isMergeQueueEnabled mergeQueueEntry {{ position headCommit {{ oid }} }}
 closingIssuesReferences(first: 5) {{ nodes {{
   number title body author WHO repository {{ nameWithOwner }}
   comments(last: 100) {{ nodes {{ __typename {_COMMENT} }} }}
@@ -224,6 +255,7 @@ def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> 
     reviews = _nodes(node["latestOpinionatedReviews"])
     base = node["baseRef"] or {}
     merged = node["state"] == "MERGED"
+    protection, entry = classic(base), node["mergeQueueEntry"]
     events = map(_event, filter(None, timeline))
     return Pull(
         number=node["number"],
@@ -252,9 +284,13 @@ def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> 
         objecting_reviewers=_reviewers(reviews, "CHANGES_REQUESTED"),
         review_required=node["reviewDecision"] in ("REVIEW_REQUIRED", "CHANGES_REQUESTED"),
         checks=tuple(map(_check, _current(contexts))),
-        required_checks=tuple(
-            filter(None, (base.get("refUpdateRule") or {}).get("requiredStatusCheckContexts") or ())
-        ),
+        required_checks=tuple(check.name for check in protection.checks),
+        classic=protection,
+        merge_state=_MERGE_STATES.get(node["mergeStateStatus"], "unknown"),
+        signed=any(_is_verified(last["commit"]) for last in _nodes(node["commits"])),
+        has_queue=node["isMergeQueueEnabled"],
+        queued=entry and QueueEntry(entry["position"], (entry["headCommit"] or {}).get("oid")),
+        node=node["id"],
         base_locked=bool((base.get("branchProtectionRule") or {}).get("lockBranch")),
         timeline=tuple(merge(events, _review_texts(node), key=lambda e: e.at)),
         issues=tuple(map(_issue, _nodes(node["closingIssuesReferences"]))),
@@ -287,22 +323,48 @@ def _reviewers(reviews: list[Any], state: str) -> tuple[str, ...]:
     return tuple(_login(review["author"]) for review in reviews if review["state"] == state)
 
 
+def _is_verified(commit: Any) -> bool:
+    return bool(commit["signature"] and commit["signature"]["isValid"])
+
+
 def _current(contexts: list[Any]) -> list[Any]:
-    """GitHub goes on listing a run that it cancelled in favour of another of the same name."""
+    """GitHub goes on listing the runs that a later one has superseded."""
     runs = [node for node in contexts if node and node["__typename"] == "CheckRun"]
-    live = {run["name"] for run in runs if run["conclusion"] != "CANCELLED"}
-    replaced = [run for run in runs if run["conclusion"] == "CANCELLED" and run["name"] in live]
-    return [node for node in contexts if node not in replaced]
+    newest: dict[object, int] = {}
+    for run in runs:
+        newest[_workflow(run)] = max(_suite(run), newest.get(_workflow(run), 0))
+    kept = [run for run in runs if _suite(run) == newest[_workflow(run)]]
+    live = {run["name"] for run in kept if run["conclusion"] != "CANCELLED"}
+    kept = [run for run in kept if run["conclusion"] != "CANCELLED" or run["name"] not in live]
+    return kept + [node for node in contexts if not node or node["__typename"] != "CheckRun"]
+
+
+def _suite(run: Any) -> int:
+    return int(run["checkSuite"]["databaseId"] or 0)
+
+
+def _workflow(run: Any) -> object:
+    """What the suites that supersede each other have in common."""
+    started = run["checkSuite"]["workflowRun"]
+    return (started["workflow"]["name"], _is_manual(run)) if started else _suite(run)
+
+
+def _is_manual(run: Any) -> bool:
+    return bool((run["checkSuite"]["workflowRun"] or {}).get("event") == "workflow_dispatch")
 
 
 def _check(node: Any) -> Check:
     if not node:
         return UNREADABLE
     if node["__typename"] == "CheckRun":
-        if node["status"] != "COMPLETED":
-            return Check(node["name"], "pending")
+        running = node["status"] != "COMPLETED"
         passed = node["conclusion"] in ("SUCCESS", "NEUTRAL", "SKIPPED")
-        return Check(node["name"], "success" if passed else "failure")
+        return Check(
+            node["name"],
+            "pending" if running else "success" if passed else "failure",
+            app=(node["checkSuite"]["app"] or {}).get("databaseId"),
+            manual=_is_manual(node),
+        )
     waiting = node["state"] in ("PENDING", "EXPECTED")
     return Check(
         node["context"],
@@ -316,8 +378,8 @@ def _check(node: Any) -> Check:
 def _event(node: Any) -> Event:
     kind, at = _EVENTS[node["__typename"]], datetime.fromisoformat(node["createdAt"])
     if kind != "comment":
-        label = node.get("label", {}).get("name", "")
-        return Event(node["id"], kind, _login(node["actor"]), at, label, node=node["id"])
+        text = node.get("label", {}).get("name") or node.get("reason") or ""
+        return Event(node["id"], kind, _login(node["actor"]), at, text, node=node["id"])
     edited_at = _instant(node["lastEditedAt"])
     editor = _login(node["editor"]) if edited_at else None
     number, author = str(node["fullDatabaseId"]), _login(node["author"])

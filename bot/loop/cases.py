@@ -11,6 +11,7 @@ from bot.loop.observe import (
     heads,
     landings,
     links,
+    protections,
     watching,
 )
 from bot.loop.observe.sources import Sources
@@ -33,6 +34,7 @@ def gather(
     for carrier in case.carriers.values():
         carrier.sources = tuple(number for number in carrier.sources if number in case.fixes)
         if carrier.pull.state == "open":
+            protections.of_base(sources, carrier.pull)
             carrier.inspection = carriers.inspect(sources, scene, carrier)
         elif carrier.pull.merge_commit and not (carrier.sources or carrier.housekeeping):
             landings.trace(sources, scene, case, carrier.pull, carrier.line, [carrier])
@@ -126,6 +128,7 @@ def _try_requests(sources: Sources, scene: Scene, case: Case, reading: Reading, 
         if own or needs_new_pr(found):
             gone = request.insist or bool(case.landings.get((number, line.branch)))
             try:
+                protections.before_pushing(sources, line)
                 attempt = attempts.try_on(sources, scene, fix.pull, line, request, gone)
                 attempt = heads.aimed(sources, scene, case, fix, line, attempt, own)
             except ServicingError as error:  # one line's trouble never stops another

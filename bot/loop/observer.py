@@ -9,7 +9,7 @@ from bot.base.errors import ServicingError
 from bot.base.hashing import short_hash
 from bot.loop.cases import gather
 from bot.loop.facts import Facts
-from bot.loop.observe import cuts, links, waking
+from bot.loop.observe import cuts, links, protections, waking
 from bot.loop.observe.scan import HISTORY, scan
 from bot.loop.observe.sources import Sources
 from bot.rules import promotion, recognise
@@ -33,6 +33,7 @@ class Observer:
         if first := not self._scanned:
             known = set(state.branches)
             scan(sources, self.scene)
+            protections.learn_new(sources, self.scene)
             self._new_lines = bool(known) and not known >= set(state.branches)
             self._scanned = True
             self._working = sources.store.wanting(state.info.id, "always")

@@ -181,6 +181,7 @@ class Runner:
                 now=self.clock(),
                 since=self._since(github, repo, state),
                 personal_account=self.config.github.personal_account,
+                rules=state.rules,
             )
             sieve = Sieve(scene.aliases, info.default_branch)
             cache = Cache(self.store.engine, info.id, scene.now.date())

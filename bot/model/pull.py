@@ -1,15 +1,18 @@
 """What GitHub says about a repository and its pull requests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
+
+from bot.model.protection import METHODS, Method, Protection
 
 GHOST = "ghost"  # GitHub's stand-in for a deleted account
 
 EventKind = Literal[
     "comment", "labeled", "unlabeled", "retargeted", "ready", "drafted", "closed", "reopened",
-    "milestoned",
+    "milestoned", "dequeued",
 ]  # fmt: skip
+MergeState = Literal["mergeable", "blocked", "behind", "dirty", "unknown"]
 
 
 def same_name(one: str, other: str) -> bool:
@@ -30,6 +33,7 @@ class RepoInfo:
     default_branch: str
     private: bool
     archived: bool
+    methods: tuple[Method, ...] = METHODS  # of merging, as its settings allow
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Event:
     kind: EventKind
     actor: str
     at: datetime
-    text: str = ""  # a comment's body, or a label's name
+    text: str = ""  # a comment's body, a label's name, or why it left the merge queue
     editor: str | None = None
     edited_at: datetime | None = None
     node: str = ""  # GraphQL's id, by which it can be read alone; empty for the text of a review
@@ -59,6 +63,15 @@ class Check:
     creator: str | None = None
     description: str = ""
     url: str = ""
+    app: int | None = None  # the id of a check run's App
+    manual: bool = False  # somebody started its workflow by hand, so it meets no requirement
+
+
+@dataclass(frozen=True)
+class QueueEntry:
+    position: int
+    commit: str | None = None  # its group's, which also holds every PR ahead of it
+    statuses: tuple[Check, ...] = ()  # on that commit
 
 
 @dataclass(frozen=True)
@@ -116,8 +129,14 @@ class Pull:
     objecting_reviewers: tuple[str, ...] = ()
     review_required: bool = False  # branch protection is waiting for a review
     checks: tuple[Check, ...] = ()
-    required_checks: tuple[str, ...] = ()
+    required_checks: tuple[str, ...] = ()  # by classic protection, for templates
+    classic: Protection = field(default_factory=Protection)  # of its base
     base_locked: bool = False
+    merge_state: MergeState = "unknown"  # GitHub's own verdict, while it is open
+    signed: bool = False  # GitHub has verified its head
+    has_queue: bool = False  # its base has a merge queue
+    queued: QueueEntry | None = None
+    node: str = ""  # GraphQL's id
     timeline: tuple[Event, ...] = ()
     issues: tuple[Issue, ...] = ()
     stamp: Stamp | None = None  # unset if the timeline must be read again

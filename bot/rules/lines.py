@@ -47,6 +47,11 @@ def line_of(branch: str, lines: Sequence[Line]) -> Line | None:
     return next((line for line in lines if branch in line.branches), None)
 
 
+def head_for(line: Line, fix: int = 1) -> str:
+    """The bot's branch for a fix. Any one of them shows which rules govern them all."""
+    return f"backport/pr-{fix}-to-{line.target}"
+
+
 def is_supported(line: Line, now: datetime) -> bool:
     return not line.end_of_support or now.date() <= line.end_of_support
 

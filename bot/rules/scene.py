@@ -7,6 +7,7 @@ from functools import cached_property
 from bot.base.errors import ServicingError
 from bot.config.releases import Release
 from bot.config.schema import Line, Repo
+from bot.model.protection import Protection, Rules
 from bot.model.pull import Pull, RepoInfo, same_name
 from bot.rules import calendar
 from bot.rules.lines import line_of
@@ -27,6 +28,7 @@ class Scene:
     recorded: bool = True  # whether GitHub holds `since`
     personal_account: bool = False
     branded: dict[str, datetime] = field(default_factory=dict)  # each branch's last branding
+    rules: dict[str, Rules] = field(default_factory=dict)  # by branch
 
     @property
     def quiet_before(self) -> datetime:
@@ -48,6 +50,9 @@ class Scene:
         if branch not in self.branches:
             raise ServicingError(f"the branch {branch} does not exist")
         return self.branches[branch]
+
+    def protection(self, branch: str) -> Protection:
+        return self.rules.get(branch, Rules()).combined
 
     def is_me(self, login: str | None) -> bool:
         return same_name(login or "", self.me)

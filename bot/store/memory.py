@@ -6,6 +6,7 @@ from datetime import datetime
 from bot.model.backport import Gap, Promotion, Seen
 from bot.model.case import Attention, Record, Rights, Sighting
 from bot.model.markers import Ledger
+from bot.model.protection import Rules
 from bot.model.pull import Cursor, Pull, RepoInfo
 
 
@@ -60,5 +61,6 @@ class RepoState:
     promotions: dict[int, Promotion] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
     own: OwnSettings = field(default_factory=OwnSettings)
+    rules: dict[str, Rules] = field(default_factory=dict)  # by branch
     merges_seen: int = 0  # counts news of merged PRs, which can change what a commit belongs to
     tips: dict[str, str] = field(default_factory=dict)  # how far each line has been read

@@ -9,6 +9,7 @@ from bot.git import engine, queries
 from bot.git.mirror import Mirror
 from bot.loop.observe.sources import Sources
 from bot.model.case import Attempt, Carrier, Case, Fix
+from bot.rules.lines import head_for
 from bot.rules.scene import Scene
 
 WORKFLOW_GRACE = timedelta(minutes=10)
@@ -30,7 +31,7 @@ def aimed(
         same = result and mirror.tree_of(result) == mirror.tree_of(open_carrier.pull.head)
         return replace(attempt, up_to_date=bool(same) and open_carrier.inspection.base == tip)
     used = {(carrier.pull.head_branch, carrier.pull.head) for carrier in case.carriers.values()}
-    stem = f"backport/pr-{fix.pull.number}-to-{line.target}"
+    stem = head_for(line, fix.pull.number)
     for name in (stem if n == 1 else f"{stem}-{n}" for n in count(1)):
         at = scene.branches.get(name)
         if at is None:

@@ -38,6 +38,7 @@ class Sources:
     tracked: dict[int, Tracked] = field(default_factory=dict)
     rights: dict[str, Rights] = field(default_factory=dict)
     linked: dict[str, Seen] = field(default_factory=dict)
+    rules_checked: set[str] = field(default_factory=set)  # branches
     automatic: set[tuple[int, str]] = field(default_factory=set)  # what rules have asked for
     posted: set[tuple[int | str, object]] = field(default_factory=set)  # comments and statuses
 
