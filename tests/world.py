@@ -93,6 +93,10 @@ def as_app(world, **permissions):
     world.me = "servicing[bot]"
 
 
+def with_key(world):
+    world.environ = world.environ | {"GITHUB_SIGNING_KEY_FILE": str(world.bot.add_signing_key())}
+
+
 def cli(world, *args, token="bot"):
     """The command line in this process, which spares a second of imports. Logs are left out."""
     command, out, err = ["bot", *args, "--config", str(world.config_file)], StringIO(), StringIO()

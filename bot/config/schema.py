@@ -158,6 +158,8 @@ class Policy(Table):
     labels: Labels = Labels()
     calendar: Calendar | None = None
     adapt: bool = True
+    sign_commits: bool = False
+    dco: bool = False
     own_settings: bool = True
 
     pr_title: Text | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
+from bot.git.authorship import is_own
 from bot.git.cautions import about_history, about_result
 from bot.git.changeset import each_of, whole_of
 from bot.git.history import BranchIndex
@@ -99,7 +100,7 @@ def reverted_by(repo: Repository, commits: Sequence[str], tip: str) -> str | Non
 def only_committed_by(repo: Repository, head: str, base_tip: str, committer: Identity) -> bool:
     """Whether nobody else has added, amended or merged anything on this branch."""
     return all(
-        repo.workshop.commit(commit).committer.startswith(committer.spelled())
+        is_own(repo.workshop.commit(commit), committer)
         for commit in repo.rev_list(full_sha(head), f"^{full_sha(base_tip)}")
     )
 

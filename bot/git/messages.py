@@ -80,3 +80,9 @@ def with_trailers(message: bytes, commits: Iterable[str]) -> bytes:
     in_trailers = gap and all(trailer.match(line) for line in last.split(b"\n"))
     added = "".join(f"(cherry picked from commit {commit})\n" for commit in commits)
     return message + (b"\n" if in_trailers else b"\n\n") + added.encode()
+
+
+def with_lines(message: bytes, lines: Iterable[bytes]) -> bytes:
+    """Adds to the trailers that end a pick's message, unless they are among them."""
+    held = message.rpartition(b"\n\n")[2].splitlines()
+    return message + b"".join(line + b"\n" for line in lines if line not in held)

@@ -43,13 +43,17 @@ class Commit:
     committer: bytes
     encoding: bytes | None
     message: bytes
+    signed: bool = False  # it has a signature, which nothing here checks
 
     @property
     def text(self) -> str:
+        return self.decoded(self.message)
+
+    def decoded(self, field: bytes) -> str:
         try:
-            return self.message.decode((self.encoding or b"utf-8").decode(), "replace")
+            return field.decode((self.encoding or b"utf-8").decode(), "replace")
         except (LookupError, ValueError):
-            return self.message.decode(errors="replace")
+            return field.decode(errors="replace")
 
 
 def parse_commit(oid: str, data: bytes) -> Commit:
@@ -64,6 +68,7 @@ def parse_commit(oid: str, data: bytes) -> Commit:
         fields.get(b"committer", b""),
         fields.get(b"encoding"),
         message,
+        b"gpgsig" in fields,
     )
 
 

@@ -1,9 +1,10 @@
 """Builds what a release takes from its staging branch."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.git import engine
+from bot.git.authorship import copy_of
 from bot.git.repository import Identity, Repository
 from bot.model.change import Cut
 
@@ -26,12 +27,26 @@ def cut(
     pushed: str | None,
     exceptions: tuple[Late, ...],
     committer: Identity,
+    offered: tuple[str, ...] = (),
+    sign: bool = False,
 ) -> Cut:
-    """`head` is staging as it was at code complete, and `pushed` the promotion's branch."""
+    """`head` is staging as it was at code complete, and `pushed` the promotion's branch.
+
+    A pick may be there already as a signed or signed-off copy, which then takes its place:
+    on that branch, or in `offered`, the heads of the release's merged promotions.
+    """
     unfit = set()
+    heads = [*offered, *filter(None, [pushed])] if exceptions else []
+    copies = [
+        commit
+        for tip in heads
+        for commit in repo.rev_list("--first-parent", tip, f"^{head}")
+        if not sign or tip in offered or repo.workshop.commit(commit).signed
+    ]
     for late in exceptions:
-        if extended := _extended(repo, head, late, committer):
-            head = extended
+        if extended := _extended(repo, head, late, committer, sign):
+            is_pick = extended not in (head, late.commits[-1])
+            head = (is_pick and copy_of(repo, extended, copies, committer)) or extended
         else:
             unfit.add(late)
     only_bot = (
@@ -51,7 +66,9 @@ def cut(
     return Cut(head, brings and brings | picked, tuple(stranded), only_bot)
 
 
-def _extended(repo: Repository, head: str, late: Late, committer: Identity) -> str | None:
+def _extended(
+    repo: Repository, head: str, late: Late, committer: Identity, sign: bool
+) -> str | None:
     """The head with an exception added, unless that needs late work, which must not ride along."""
     before = repo.workshop.commit(late.commits[0]).parents[0]
     if before == head:
@@ -60,7 +77,8 @@ def _extended(repo: Repository, head: str, late: Late, committer: Identity) -> s
         left_out = engine.find_present(repo, [commit], before)  # because staging had it
         if left_out and not engine.find_present(repo, [commit], head):
             return None
+    when = late.merged_at + timedelta(seconds=sign)  # so that it is not an unsigned pick of before
     trial = engine.attempt(
-        repo, late.commits, head, adapt=False, insist=True, committer=committer, when=late.merged_at
+        repo, late.commits, head, adapt=False, insist=True, committer=committer, when=when
     )
     return None if trial.outcome == "conflict" else trial.commit or head

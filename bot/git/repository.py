@@ -21,6 +21,7 @@ _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 class Identity:
     name: str
     email: str
+    login: str = ""  # on GitHub
 
     def spelled(self) -> bytes:
         """As in a commit, where these characters would end the field."""

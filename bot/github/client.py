@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from bot.github.gitdata import GitData
 from bot.github.protection import read_classic, read_rulesets
 from bot.github.pulls import read_pulls
 from bot.github.transport import GitHubError, Transport
@@ -56,6 +57,7 @@ class Client:
         """`name` must be the current one: PyGithub does not follow the redirect of a write."""
         self._http, self.name = transport, name
         self._root = f"/repos/{name}"
+        self.git_data = GitData(transport, name)
 
     def token(self) -> str:
         return self._http.credential.token

@@ -6,6 +6,7 @@ from typing import assert_never
 
 from bot.github.transport import GitHubError
 from bot.loop.observe.sources import Sources
+from bot.loop.publish import publish
 from bot.model import actions as a
 from bot.model import markers
 
@@ -31,8 +32,8 @@ def perform(sources: Sources, task: a.Task) -> None:
 def _perform(sources: Sources, action: a.Action) -> None:
     github = sources.github
     match action:
-        case a.PushBranch(branch, commit, expect):
-            sources.mirror.push(commit, branch, expect)
+        case a.PushBranch(branch):
+            publish(sources, action)
             sources.state.stale.update(sources.heads(branch))
         case a.OpenPull():
             sources.state.stale.add(_open(sources, action))
@@ -71,7 +72,7 @@ def _open(sources: Sources, action: a.OpenPull) -> int:
         if base == action.base:
             return number
     if push.expect != push.commit:
-        sources.mirror.push(push.commit, push.branch, push.expect)
+        publish(sources, push)
     sources.store.confirm()  # a push can take long
     return github.open_pull(push.branch, action.base, action.title, action.body, action.draft)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bot.base.containment import Failure
 from bot.base.errors import ServicingError
 from bot.git.mirror import PushRefused
+from bot.git.sshkey import CannotSign
 from bot.github.transport import GitHubError
 from bot.loop.apply import perform
 from bot.loop.observe.gaps import open_gaps
@@ -82,7 +83,8 @@ def _audit(observer: Observer, outcome: Outcome) -> None:
 
 
 def _may_pass(error: ServicingError) -> bool:
-    return error.transient if isinstance(error, GitHubError) else not isinstance(error, PushRefused)
+    final = isinstance(error, PushRefused | CannotSign)
+    return error.transient if isinstance(error, GitHubError) else not final
 
 
 def _remember(observer: Observer, planned: Plan, failures: list[Failure], settled: bool) -> None:

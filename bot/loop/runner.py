@@ -13,6 +13,7 @@ from bot.base.errors import RateLimited
 from bot.base.locks import exclusive
 from bot.config.load import with_own
 from bot.config.schema import Config, Repo
+from bot.git import sshkey
 from bot.git.mirror import Mirror
 from bot.git.repository import Identity
 from bot.github.account import Account
@@ -48,6 +49,7 @@ class Runner:
         self.wording = Wording(config.templates)
         self.account = Account(config.github, environ, clock)
         self.store = Store(config)
+        self._signing_key = environ.get(sshkey.VARIABLE, "")
 
     def __enter__(self) -> Self:
         return self
@@ -163,7 +165,7 @@ class Runner:
         info = state.info
         github = Client(self.account.transport(repo.name), info.name)
         neighbours = Neighbours(self.account, repo.name)
-        committer = Identity("servicing-bot", f"{self.me}@users.noreply.github.com")
+        committer = Identity("servicing-bot", f"{self.me}@users.noreply.github.com", self.me)
         path = self.config.data_dir / "mirrors" / f"{info.id}.git"
         with Mirror(path, info.clone_url, github.token, self.config.github.ca_file) as mirror:
             refs = mirror.remote_refs()
@@ -186,7 +188,17 @@ class Runner:
             sieve = Sieve(scene.aliases, info.default_branch)
             cache = Cache(self.store.engine, info.id, scene.now.date())
             yield (
-                Sources(github, neighbours, mirror, self.store, state, committer, sieve, cache),
+                Sources(
+                    github,
+                    neighbours,
+                    mirror,
+                    self.store,
+                    state,
+                    committer,
+                    sieve,
+                    cache,
+                    self._signing_key,
+                ),
                 scene,
             )
 

@@ -6,10 +6,21 @@ from bot.model.pull import Check
 
 
 @dataclass(frozen=True)
+class Finish:
+    """What the engine's commits need before they are pushed."""
+
+    sign: bool
+    dco: bool
+    bases: tuple[str, ...]  # what these hold is published, and stays as it is
+    hour: str  # what GitHub signed or refused stands until this changes
+
+
+@dataclass(frozen=True)
 class PushBranch:
     branch: str
     commit: str
     expect: str | None  # where the branch must be now; None if it must not exist
+    finish: Finish | None = None
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,7 @@ class Inspection:
     only_bot: bool
     branch_merge: bool  # it carries nothing but the line's other branch
     fits_staging: bool  # aimed at staging instead, it would bring no other commits
+    unsigned: bool = False  # its head is the bot's, and has no signature
 
 
 @dataclass(frozen=True)

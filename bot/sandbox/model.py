@@ -51,7 +51,7 @@ class User:
     role: str | None = None  # on every repository but forks; `Repo.role_of` has the last word
     app: App | None = None
     deleted: bool = False
-    signing_keys: list[bytes] = field(default_factory=list)  # SSH, in wire format
+    signing_keys: dict[bytes, Json] = field(default_factory=dict)  # SSH, by their wire format
 
     def signature(self, date: str) -> Signature:
         return Signature(self.login, noreply(self.login), date)

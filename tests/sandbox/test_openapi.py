@@ -147,6 +147,7 @@ def test_every_route_answers_as_described(spec, site):
     call("POST", "git/commits", {"message": "Sign", "tree": tree, "parents": [sha]}, by=app)
     key = site.app_key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
     call("POST", "/user/ssh_signing_keys", {"key": key.decode()})
+    call("GET", "/users/admin/ssh_signing_keys")
     call("POST", "git/refs", {"ref": "refs/heads/copy", "sha": sha})
     moved = site.author.commit("main", {"other.txt": "x"}, "Move on")
     call("PATCH", "git/refs/heads/copy", {"sha": moved, "force": True})

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.git import compare, engine, queries
+from bot.git.authorship import is_raw
 from bot.git.landed import UnsureSelection
 from bot.git.mirror import Mirror
 from bot.git.repository import Identity
@@ -73,4 +74,5 @@ def _inspect(
             and not compare.differences(mirror, compare.span_of(mirror, brought, tip), span)
         ),
         fits_staging=past_staging and brought == span.base,
+        unsigned=is_raw(mirror.workshop.commit(head), bot),
     )

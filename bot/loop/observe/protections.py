@@ -22,8 +22,16 @@ def learn_new(sources: Sources, scene: Scene) -> None:
 
 
 def before_pushing(sources: Sources, line: Line) -> None:
-    _check(sources, line.target)
-    _check(sources, head_for(line))
+    of_route(sources, line.target, head_for(line))
+
+
+def of_route(sources: Sources, base: str, head: str) -> None:
+    known, is_fresh = sources.state.rules, base in sources.rules_checked
+    _check(sources, base)
+    _check(sources, head)
+    # A bot that cannot sign opens no PR, and so would never learn that this rule is gone.
+    if known[base].classic.signatures and not is_fresh:
+        known[base] = replace(known[base], classic=sources.github.classic_protection([base])[0])
 
 
 def of_base(sources: Sources, pull: Pull) -> None:

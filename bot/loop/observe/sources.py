@@ -35,6 +35,7 @@ class Sources:
     committer: Identity
     sieve: Sieve
     cache: Cache
+    signing_key: str = ""  # its file
     tracked: dict[int, Tracked] = field(default_factory=dict)
     rights: dict[str, Rights] = field(default_factory=dict)
     linked: dict[str, Seen] = field(default_factory=dict)

@@ -28,6 +28,7 @@ class Summary:
     request: Request | None
     attempt: Attempt | None
     by_bot: bool = False  # its PR is the bot's own
+    refusal: str | None = None  # of the write that its PR needs
 
     @property
     def stuck(self) -> bool:
@@ -63,7 +64,8 @@ def plan_fix(plan: Plan, backports: Backports, fix: Fix) -> None:
             plan.moments += history.of_deadlines(fix, line.branch, placement)
         if backport.listed or request:
             by_bot = row.pr is not None and case.carriers[row.pr].by_bot
-            rows.append(Summary(line, row, request, attempt, by_bot))
+            refusal = voice.refused.get(("backport", number, line.target))
+            rows.append(Summary(line, row, request, attempt, by_bot, refusal))
     plan.moments += history.of_requests(number, ledger)
     unfinished = any(row.backport.state in ("waiting", "conflict") for row in rows)
     held_back = any(nomination.automatic for nomination in fix.nominations.values())

@@ -10,7 +10,8 @@ from bot.model.actions import Action, EditPull, OpenPull, PushBranch
 from bot.model.case import Attempt, Case, Fix
 from bot.model.markers import Request
 from bot.model.pull import Pull
-from bot.rules import placeholders, requests
+from bot.rules import placeholders, requests, signing
+from bot.rules.lines import head_for
 from bot.wording.templates import MAX_BODY, MAX_TITLE, shortened
 
 _NOTES = re.compile(r"^<!-- notes -->$.*?^<!-- /notes -->$", re.M | re.S)
@@ -30,9 +31,16 @@ def tend(plan: Plan, voice: Voice, case: Case, fix: Fix, line: Line, request: Re
             actions.append(_opening(voice, fix, line, request, attempt, commit))
         elif attempt.trial.outcome == "clean" and own.pull.base == line.target:
             if not attempt.up_to_date:
-                actions.append(PushBranch(own.pull.head_branch, commit, own.pull.head))
+                actions.append(_push(voice, line, own.pull.head_branch, commit, own.pull.head))
             actions += _new_notes(voice, fix, line, own.pull, attempt)
+    if own and not actions and signing.is_overdue(voice.scene, own):
+        actions.append(_push(voice, line, own.pull.head_branch, own.pull.head, own.pull.head))
     plan.do("backport", number, *actions, branch=line.target)
+
+
+def _push(voice: Voice, line: Line, branch: str, commit: str, expect: str | None) -> PushBranch:
+    finish = signing.finish_for(voice.scene, line, line.target, head_for(line))
+    return PushBranch(branch, commit, expect, finish)
 
 
 def _new_notes(voice: Voice, fix: Fix, line: Line, pull: Pull, attempt: Attempt) -> list[Action]:
@@ -77,7 +85,7 @@ def _opening(
     title = " ".join((own_title or voice.say("pr_title.txt", **values)).splitlines())
     title, body = skips.disarmed(title), skips.disarmed(body)  # a squash makes them its message
     return OpenPull(
-        PushBranch(attempt.free_branch, commit, attempt.leftover),
+        _push(voice, line, attempt.free_branch, commit, attempt.leftover),
         line.target,
         title if len(title) <= MAX_TITLE else f"{title[: MAX_TITLE - 1]}…",
         shortened(body, MAX_BODY),

@@ -9,7 +9,7 @@ from bot.model import markers
 from bot.model.actions import Action, EditPull, OpenPull, PushBranch
 from bot.model.backport import Promotion, Row
 from bot.model.change import Cut
-from bot.rules import promotion
+from bot.rules import promotion, signing
 
 _EMPTIED = markers.notice_marker(("promotion:emptied",))
 
@@ -55,7 +55,8 @@ def plan_promotion(
     text = voice.say("promotion_body.md", **values)
     # The marker changes only with the bot's own text, so people's edits last until then.
     marker = markers.notice_marker((f"promotion:{short_hash(text)}",))
-    push = PushBranch(branch, cut.head, scene.branches.get(branch))
+    finish = signing.finish_for(scene, line, line.branch, branch)
+    push = PushBranch(branch, cut.head, scene.branches.get(branch), finish)
     actions: list[Action] = []
     if last and last.state == "open":
         if push.expect != cut.head:

@@ -48,9 +48,14 @@ def add_signing_key(call: Call, key: str, title: str = "") -> Response:
     blob = base64.b64decode(encoded)
     if any(blob in user.signing_keys for user in call.hub.users.values()):
         raise invalid("PublicKey", "custom", field="key", message="key is already in use")
-    call.user.signing_keys.append(blob)
     data = {"id": call.hub.new_id("key"), "key": f"{kind} {encoded}", "title": title}
-    return reply({**data, "created_at": call.hub.now()}, 201)
+    call.user.signing_keys[blob] = {**data, "created_at": call.hub.now()}
+    return reply(call.user.signing_keys[blob], 201)
+
+
+@route("GET", "/users/{username}/ssh_signing_keys", paging=PAGING)
+def list_signing_keys(call: Call, username: str) -> list[Json]:
+    return call.page(list(found(call.hub.user(username)).signing_keys.values()), dict)
 
 
 @route("GET", "/users/{username}")
