@@ -13,6 +13,7 @@ from bot.adopt.repository import check_repo
 from bot.base.clock import Clock
 from bot.base.errors import Explained
 from bot.config.schema import Config
+from bot.git import sshkey
 from bot.git.process import environment, git
 from bot.github.probe import ProbingAccount
 from bot.github.transport import GitHubError
@@ -71,8 +72,9 @@ def _github(config: Config, environ: Mapping[str, str], clock: Clock) -> Iterato
         with closing(ProbingAccount(settings, environ, clock)) as account:
             me, found = _identity(account, config.github.login)
             yield "credentials", found
+            key_file = environ.get(sshkey.VARIABLE, "")
             for repo in config.repos:
-                check = check_repo(account, me, config, repo, clock())
+                check = check_repo(account, me, key_file, config, repo, clock())
                 yield repo.name, contained("repository", check)
     except Explained as error:
         failure = fault("error", topic="credentials", error=str(error))

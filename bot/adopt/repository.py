@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bot.adopt import permissions
 from bot.adopt.arcade import find_caller
-from bot.adopt.findings import Finding, contained, fault, ok, unchecked, warning
+from bot.adopt.findings import Finding, contained, fault, ok, warning
+from bot.adopt.protection import check_rules
 from bot.adopt.templates import check_opening
 from bot.config.load import OWN_FILE, with_own
 from bot.config.schema import Config, Line, Repo
@@ -22,7 +23,7 @@ from bot.store.memory import OwnSettings, RepoState
 
 
 def check_repo(
-    account: ProbingAccount, me: str, config: Config, repo: Repo, now: datetime
+    account: ProbingAccount, me: str, key_file: str, config: Config, repo: Repo, now: datetime
 ) -> Iterator[Finding]:
     probe = Probe(account, repo.name)
     if not same_name(probe.info.name, repo.name):
@@ -45,7 +46,9 @@ def check_repo(
     elif own.text or own.templates:
         yield ok("own-settings")
     repo = with_own(repo, own.text)
-    yield from contained("branches", _lines(probe, repo, branches, now))
+    lines = [line for line in lines_of(repo, branches) if is_supported(line, now)]
+    yield from contained("branches", _lines(probe, repo, lines, branches, now))
+    yield from contained("rules", check_rules(probe, me, key_file, repo, lines, now))
     yield from contained("approvers", _approvers(probe, repo))
     yield from contained("workflows", _arcade(probe, repo))
     yield from contained("templates", check_opening(config, repo, own.templates, now))
@@ -85,8 +88,9 @@ def _push_error(mirror: Mirror) -> str | None:
     return None
 
 
-def _lines(probe: Probe, repo: Repo, branches: dict[str, str], now: datetime) -> Iterator[Finding]:
-    lines = [line for line in lines_of(repo, branches) if is_supported(line, now)]
+def _lines(
+    probe: Probe, repo: Repo, lines: list[Line], branches: dict[str, str], now: datetime
+) -> Iterator[Finding]:
     if not lines:
         yield warning("all-ended")
     for line in lines:
@@ -94,10 +98,6 @@ def _lines(probe: Probe, repo: Repo, branches: dict[str, str], now: datetime) ->
             yield fault("branch-missing", line=line, missing=missing)
         else:
             yield ok("line", line=line)
-            if repo.approval:
-                required = repo.gate in probe.required_checks(line.target)
-                values = {"gate": repo.gate, "branch": line.target}
-                yield ok("gate", **values) if required else unchecked("gate-optional", **values)
         yield _deadline(line, now)
     yield from contained("labels", _labels(probe, repo, lines))
 

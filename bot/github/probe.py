@@ -53,11 +53,6 @@ class Probe:
         data = self.transport.get(f"{self._root}/git/commits/{commit}").data
         return datetime.fromisoformat(data["committer"]["date"])
 
-    def required_checks(self, branch: str) -> list[str]:
-        """By branch protection; rulesets do not show here."""
-        data = self.transport.get(f"{self._root}/branches/{quote(branch)}").data
-        return list(data["protection"].get("required_status_checks", {}).get("contexts", []))
-
     def workflows(self) -> Iterator[tuple[str, str]]:
         """Paths and texts, read as they are wanted, those named after backports first."""
         paths = [path for path, kind in self.listing(".github/workflows").items() if kind == "file"]
