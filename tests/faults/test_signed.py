@@ -21,6 +21,7 @@ def play_signed(world, route, faults=()):
     route(world)
     author = {"actor_type": "User", "actor_id": world.author.get("/user")["id"]}
     world.admin.add_ruleset("required_signatures", include="backport/**/*", bypass_actors=[author])
+    world.run()  # so that the first import's write is out of the count
     return play(world, faults)
 
 
