@@ -1,16 +1,20 @@
 """Answers that GitHub gives and the sandbox does not, laid over the sandbox's own."""
 
 import re
+from contextlib import closing
+from copy import deepcopy
 from dataclasses import replace
+from types import SimpleNamespace
 
 import graphql
 import pytest
 
 from bot.base.errors import RateLimited
 from bot.github.account import Account
+from bot.github.batches import BATCH
 from bot.github.client import Client
 from bot.github.neighbours import Neighbours
-from bot.github.pulls import BATCH, UNREADABLE, document
+from bot.github.pulls import UNREADABLE, document
 from bot.github.transport import GitHubError, Response, Transport
 from bot.loop.runner import Runner
 from tests.world import REPO, STAGING_8, as_app
@@ -131,7 +135,7 @@ def test_a_single_pr_is_tried_three_times_and_a_refusal_once(client, rewrite):
     errors[:] = [{"type": "FORBIDDEN", "message": "SAML", "path": ["repository"]}]
     with pytest.raises(GitHubError, match="SAML"):
         list(client.pulls([1, 2]))
-    assert sizes == [2, 1, 1, 1, 2]
+    assert sizes == [2, 1, 1, 1, 0, 2]  # the empty query shows that no one PR is at fault
 
 
 def test_a_secondary_rate_limit_with_status_200_is_honoured(world, rewrite):
@@ -180,24 +184,83 @@ def test_a_cancelled_run_gives_way_to_its_replacement(world, rewrite, conclusion
             rollup(node)["contexts"]["nodes"] += [run | {"conclusion": c} for c in conclusions]
 
     rewrite("graphql", each_pull(add_runs))
-    assert ("checks" in world.blockers(world.backport())) == blocked
+    pr = world.backport()
+    world.run()
+    assert ("checks" in world.blockers(pr)) == blocked
 
 
-def test_a_hidden_fork_and_null_entries_break_nothing(fresh, client, rewrite):
+def paths(value, path):
+    """Of everything in an answer, with the first entry of each kind standing for a list."""
+    yield path, value
+    if isinstance(value, list):
+        kinds = [each.get("__typename") if isinstance(each, dict) else None for each in value]
+        value = {kinds.index(kind): value[kinds.index(kind)] for kind in kinds}
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        yield from paths(inner, (*path, key))
+
+
+def test_no_null_anywhere_in_an_answer_passes_for_absent(world, pr, rewrite):
+    issue = world.author.request("POST", "issues", {"title": "Crash"}).json()["number"]
+    world.author.comment(issue, "Me too")
+    world.make_ready(pr)
+    fix = world.propose(body=f"Fixes #{issue}")
+    answers = []
+    rewrite("graphql", lambda response, _: answers.append(deepcopy(response.data["data"])))
+    with closing(Account(world.config.github, world.environ, world.clock)) as account:
+        wholes = dict(Client(account.transport(REPO), REPO).pulls([pr, fix]))
+
+    def read(number, path, kind):
+        data = holder = deepcopy(answers[0])
+        for step in path[:-1]:
+            holder = holder[step]
+        holder[path[-1]] = None
+        errors = [{"type": kind, "message": "No", "path": list(path)}] if kind else []
+        transport = SimpleNamespace(query=lambda *_, **__: (data, errors))
+        return dict(Client(transport, REPO).pulls([number]))[number]
+
+    def decisive(pull):
+        reviews = pull.approving_reviewers, pull.objecting_reviewers
+        return pull.timeline, pull.labels, reviews, pull.author, pull.base, pull.head, pull.state
+
+    for number, whole in wholes.items():
+        root = ("repository", f"pr{number}")
+        for path, value in paths(answers[0][root[0]][root[1]], root):
+            assert isinstance(read(number, path, "INTERNAL"), GitHubError), path
+            # With no error, a null account is a deleted one, and the schema forbids a null scalar.
+            silent = isinstance(value, dict | list) and "login" not in value
+            for kind in ["FORBIDDEN"] + [None] * silent:
+                if not isinstance(pull := read(number, path, kind), GitHubError):
+                    assert decisive(pull) == decisive(whole), (path, kind)
+                    unchecked = not kind and path[-1] == "statusCheckRollup"  # as a new commit is
+                    assert unchecked or pull.checks == whole.checks or UNREADABLE in pull.checks
+
+
+def test_every_list_that_can_decide_is_read_to_its_end(fresh, client, monkeypatch):
+    pr = fresh.propose(STAGING_8)
+    for person in (fresh.rm, fresh.dev, fresh.reviewer):
+        person.label(pr, person.login)
+        person.request("POST", f"pulls/{pr}/reviews", {"event": "APPROVE", "body": "Fine"})
+        person.set_status(fresh.pull(pr)["head"]["sha"], person.login, "success")
+    whole = dict(client.pulls([pr]))[pr]
+    monkeypatch.setattr(
+        "bot.github.pulls.document", lambda *a: document(*a).replace("first: 100", "first: 2")
+    )
+    assert dict(client.pulls([pr]))[pr] == whole
+    assert {len(part) for part in (whole.labels, whole.approving_reviewers, whole.checks)} == {3}
+    fresh.fault("POST", "/graphql", "partial", 9, skip=1, field="*.pageInfo", error=None)
+    assert isinstance(dict(client.pulls([pr]))[pr], GitHubError)
+
+
+def test_a_hidden_fork_or_issue_breaks_nothing(fresh, client):
     issue = fresh.author.request("POST", "issues", {"title": "Crash"}).json()["number"]
     pr = fresh.propose(body=f"Fixes #{issue}")
     before = dict(client.pulls([pr]))[pr]
-
-    def withhold(node):
-        issues = node["closingIssuesReferences"]["nodes"]
-        for field in (issues[0]["comments"], *node.values()):
-            if isinstance(field, dict) and "nodes" in field:
-                field["nodes"].append(None)
-        node["headRepository"] = None
-        return ["headRepository"]
-
-    rewrite("graphql", each_pull(withhold))
-    assert dict(client.pulls([pr]))[pr] == replace(before, head_repo=None, merge_state="mergeable")
+    for field, lost in [
+        ("*.headRepository", {"head_repo": None}),
+        ("*.closingIssuesReferences.nodes.0", {"issues": ()}),
+    ]:
+        fresh.fault("POST", "/graphql", "partial", field=field, error="FORBIDDEN")
+        assert dict(client.pulls([pr]))[pr] == replace(before, merge_state="mergeable", **lost)
 
 
 def test_githubs_own_retargeting_of_a_stacked_pr_is_a_change_of_base(fresh, client):
@@ -276,14 +339,17 @@ def test_a_limit_that_names_no_time_is_waited_out_for_longer_each_time(fresh, cl
     assert until == ["17:01", "17:12", "17:24"]
 
 
-def test_a_status_that_does_not_read_back_is_sent_once_a_pass(world, rewrite):
+def test_a_status_that_does_not_read_back_is_reported_and_sent_again_later(world, rewrite):
     def hide(node):
         node["commits"]["nodes"][0]["commit"]["statusCheckRollup"] = None
 
     world.propose(STAGING_8)
     rewrite("graphql", each_pull(hide))
-    assert "does not show it yet" in world.run(failing=True)[0].message
-    assert sum("/statuses/" in write["path"] for write in world.writes()) == 1
+    world.run()
+    world.assert_quiet()
+    world.clock.advance(minutes=2)
+    assert "does not show it" in world.run(failing=True)[0].message
+    assert sum("/statuses/" in write["path"] for write in world.writes()) == 2
 
 
 def test_an_emoji_in_the_gates_template_does_not_stop_the_gate(world):

@@ -11,6 +11,10 @@ class ServicingError(Explained):
     """Fails the one thing that was being done."""
 
 
+class Postponed(Explained):
+    """A write that is left for a later pass, which is no failure of its own."""
+
+
 class RateLimited(Explained):
     """Ends a repository's whole pass."""
 

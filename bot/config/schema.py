@@ -156,6 +156,7 @@ class Policy(Table):
         "@{bot} backport",
     )
     labels: Labels = Labels()
+    labelers: Many[Text] = ()
     calendar: Calendar | None = None
     adapt: bool = True
     sign_commits: bool = False
@@ -195,6 +196,15 @@ class Policy(Table):
     retarget: bool = False
     promotion: bool = True
     milestones: bool = False
+
+    @field_validator("labelers")
+    @classmethod
+    def _apps(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        """Always with `[bot]`, so that no person can register the name and pass for the App."""
+        for name in names:
+            if not re.fullmatch(r"@?[\w-]+(\[bot\])?", name):
+                raise ValueError(f'{name!r} is not an App; write it like "github-actions[bot]"')
+        return tuple(f"{name.removeprefix('@').removesuffix('[bot]')}[bot]" for name in names)
 
     @field_validator("approvers")
     @classmethod

@@ -11,7 +11,18 @@ from bot.github.protection import read_classic, read_rulesets
 from bot.github.pulls import read_pulls
 from bot.github.transport import GitHubError, Transport
 from bot.model.protection import METHODS, Protection
-from bot.model.pull import GHOST, Check, Cursor, Listed, ListedComment, Pull, Push, RepoInfo
+from bot.model.pull import (
+    GHOST,
+    Batching,
+    Check,
+    Cursor,
+    Event,
+    Listed,
+    ListedComment,
+    Pull,
+    Push,
+    RepoInfo,
+)
 
 # Timestamps have whole seconds, and an item can appear in a list a little after its own.
 OVERLAP = timedelta(seconds=60)
@@ -62,6 +73,13 @@ class Client:
     def token(self) -> str:
         return self._http.credential.token
 
+    def now(self) -> datetime:
+        """When GitHub last answered, by its own clock."""
+        return self._http.date
+
+    def settle(self) -> None:
+        self._http.settle()
+
     # What changed
 
     def changed_pulls(self, cursor: Cursor) -> tuple[list[Listed], Cursor]:
@@ -105,9 +123,32 @@ class Client:
     # Details
 
     def pulls(
-        self, numbers: Sequence[int], known: Mapping[int, Pull] | None = None
-    ) -> Iterator[tuple[int, Pull | None]]:
-        return read_pulls(self._http, self.name, numbers, known or {})
+        self,
+        numbers: Sequence[int],
+        known: Mapping[int, Pull] | None = None,
+        batching: Batching | None = None,
+    ) -> Iterator[tuple[int, Pull | GitHubError | None]]:
+        return read_pulls(self._http, self.name, numbers, known or {}, batching or Batching())
+
+    def outline(self, number: int) -> dict[str, Any] | None:
+        """The fields of a Pull that say where it is and what it carries, without GraphQL."""
+        if not (data := self._http.find(f"{self._root}/pulls/{number}")):
+            return None
+        dates = ("created_at", "updated_at", "closed_at", "merged_at")
+        return {key: data[key] and datetime.fromisoformat(data[key]) for key in dates} | {
+            "number": number,
+            "title": data["title"],
+            "body": data["body"] or "",
+            "url": data["html_url"],
+            "author": (data["user"] or {}).get("login", GHOST),
+            "state": "merged" if data["merged_at"] else data["state"],
+            "base": data["base"]["ref"],
+            "head": data["head"]["sha"],
+            "head_branch": data["head"]["ref"],
+            "head_repo": (data["head"]["repo"] or {}).get("full_name"),
+            "merge_commit": data["merge_commit_sha"] if data["merged_at"] else None,
+            "commit_count": data["commits"],
+        }
 
     def open_pulls_from(self, branch: str) -> dict[int, str]:
         """Each with its base."""
@@ -210,11 +251,11 @@ class Client:
     def edit_pull(self, number: int, fields: dict[str, str]) -> None:
         self._write("PATCH", f"pulls/{number}", fields)
 
-    def comment(self, number: int, text: str) -> None:
-        self._write("POST", f"issues/{number}/comments", {"body": text})
+    def comment(self, number: int, text: str) -> Event:
+        return _written(self._write("POST", f"issues/{number}/comments", {"body": text}))
 
-    def edit_comment(self, comment: str, text: str) -> None:
-        self._write("PATCH", f"issues/comments/{comment}", {"body": text})
+    def edit_comment(self, comment: str, text: str) -> Event:
+        return _written(self._write("PATCH", f"issues/comments/{comment}", {"body": text}))
 
     def react(self, comment: str) -> None:
         self._write("POST", f"issues/comments/{comment}/reactions", {"content": "+1"})
@@ -256,6 +297,15 @@ class Client:
 
     def _write(self, method: str, path: str, body: Any = None) -> Any:
         return self._http.write(method, f"{self._root}/{path}", body)
+
+
+def _written(item: Any) -> Event:
+    """The bot's own comment, from the answer to writing it."""
+    me, at = item["user"]["login"], datetime.fromisoformat(item["created_at"])
+    updated = datetime.fromisoformat(item["updated_at"])
+    editor, edited_at = (me, updated) if updated > at else (None, None)
+    text, node = item["body"], item["node_id"]
+    return Event(str(item["id"]), "comment", me, at, text, editor, edited_at, node)
 
 
 def _listed_comment(item: Any) -> ListedComment:

@@ -10,12 +10,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import merge
+from operator import itemgetter
 from typing import Any
 
+from bot.github import partial
+from bot.github.batches import in_batches
 from bot.github.protection import CLASSIC, classic
 from bot.github.transport import GitHubError, Transport
 from bot.model.pull import (
     GHOST,
+    Batching,
     Check,
     Event,
     EventKind,
@@ -26,8 +30,6 @@ from bot.model.pull import (
     Stamp,
 )
 
-# GitHub rounds a query's cost, so this many take one point, which is what Allowance counts.
-BATCH = 11
 PAGE = 100  # also the most ids that one `nodes` field takes
 UNREADABLE = Check("checks that the bot cannot read", "pending")
 
@@ -53,7 +55,6 @@ _MERGE_STATES: dict[str, MergeState] = {
     "BEHIND": "behind",
     "DIRTY": "dirty",
 }
-_REFUSALS = ("FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES")
 _WHO = "{ __typename login }"
 # The same names as an enum spells them: ISSUE_COMMENT, LABELED_EVENT.
 _TYPES = ", ".join(re.sub(r"\B(?=[A-Z])", "_", name).upper() for name in _EVENTS)
@@ -97,15 +98,25 @@ commits(last: 1) {
     }
   } } }
 }"""
+_MORE = "pageInfo { hasNextPage endCursor }"
+# Any of these may hold an approval, a hold or a request, so they are read to the end.
+_LISTS = {
+    "labels": f"labels(first: 100, after: $after) {{ {_MORE} nodes {{ name }} }}",
+    "reviews": f"""reviews(first: 100, after: $after) {{
+      {_MORE} nodes {{ id body submittedAt lastEditedAt author WHO editor WHO }}
+    }}""",
+    "latestOpinionatedReviews": f"""
+    latestOpinionatedReviews(first: 100, after: $after, writersOnly: true) {{
+      {_MORE} nodes {{ state author WHO }}
+    }}""",
+}
 _PULL = f"""
 id number title body url state isDraft locked createdAt updatedAt mergedAt closedAt
 author WHO mergedBy WHO mergeCommit {{ oid }} milestone {{ title }}
 baseRefName headRefName headRepository {{ nameWithOwner }}
-labels(first: 100) {{ nodes {{ name }} }}
+{" ".join(_LISTS.values())}
 assignees(first: 10) {{ nodes {{ login }} }}
 reviewDecision
-reviews(last: 100) {{ nodes {{ id body submittedAt lastEditedAt author WHO editor WHO }} }}
-latestOpinionatedReviews(first: 100, writersOnly: true) {{ nodes {{ state author WHO }} }}
 baseRef {{ {CLASSIC} branchProtectionRule {{ lockBranch }} }}
 mergeStateStatus isMergeQueueEnabled mergeQueueEntry {{ position headCommit {{ oid }} }}
 closingIssuesReferences(first: 5) {{ nodes {{
@@ -113,7 +124,8 @@ closingIssuesReferences(first: 5) {{ nodes {{
   comments(last: 100) {{ nodes {{ __typename {_COMMENT} }} }}
 }} }}
 {_CHECKS}"""
-_FRAGMENTS = {"Pull": _PULL, "Timeline": _TIMELINE, "Stamp": _STAMP, "Checks": _CHECKS}
+_FRAGMENTS = {"Pull": _PULL, "Timeline": _TIMELINE, "Stamp": _STAMP, "Checks": _CHECKS} | _LISTS
+_PROBE = "query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { id } }"
 
 
 def document(picks: Mapping[int, Sequence[str]], id_lists: Sequence[str] = ()) -> str:
@@ -135,24 +147,20 @@ def document(picks: Mapping[int, Sequence[str]], id_lists: Sequence[str] = ()) -
 
 
 def read_pulls(
-    transport: Transport, repo: str, numbers: Sequence[int], known: Mapping[int, Pull]
-) -> Iterator[tuple[int, Pull | None]]:
-    """Each number with its PR, or with None if it is an issue's or nobody's.
+    transport: Transport,
+    repo: str,
+    numbers: Sequence[int],
+    known: Mapping[int, Pull],
+    batching: Batching,
+) -> Iterator[tuple[int, Pull | GitHubError | None]]:
+    """Each number with its PR, why that cannot be read, or None if it is an issue's or nobody's.
 
     The timelines of the `known` PRs are checked, and read in full only if they have changed.
     """
-    reader, size = _Reader(transport, repo), BATCH
-    while batch := numbers[:size]:
-        try:
-            found = reader.read(batch, known)
-        except GitHubError as error:
-            if len(batch) == 1 or not error.transient:
-                raise
-            # What took over ten seconds would do so again, and GitHub charges extra each time.
-            size = len(batch) // 2
-            continue
-        yield from ((number, found.get(number)) for number in batch)
-        numbers = numbers[size:]
+    reader = _Reader(transport, repo)
+    return in_batches(
+        numbers, batching, lambda batch: reader.read(batch, known), lambda: reader.query(_PROBE)
+    )
 
 
 @dataclass
@@ -160,72 +168,91 @@ class _Reader:
     transport: Transport
     repo: str
 
-    def read(self, numbers: Sequence[int], known: Mapping[int, Pull]) -> dict[int, Pull]:
+    def read(
+        self, numbers: Sequence[int], known: Mapping[int, Pull], again: bool = True
+    ) -> dict[int, Pull | GitHubError]:
         kept = {n: [e.node for e in known[n].timeline if e.node] for n in numbers if n in known}
         picks = {n: ("Pull", "Stamp" if n in kept else "Timeline") for n in numbers}
         nodes, entries = self._ask(picks, [each for ids in kept.values() for each in ids])
-        found, changed = {}, []
-        for node in nodes:
-            number = node["number"]
-            if number in kept:
-                timeline = [entries.get(each) for each in kept[number]]
-                stamp = _stamp(node, _nodes(node["comments"]))
-                same_date = _instant(node["updatedAt"]) == known[number].updated_at
-                if not (same_date and stamp == known[number].stamp and all(timeline)):
-                    changed.append(number)
-                    continue
-            else:
-                timeline = self._pages(node, "Timeline", lambda pull: pull["timelineItems"])
-                stamp = _stamp(node, timeline)
-            contexts = self._pages(node, "Checks", _contexts) if node["state"] == "OPEN" else []
-            found[number] = _pull(node, timeline, stamp, contexts)
-        return found | self.read(changed, {}) if changed else found
+        found: dict[int, Pull | GitHubError] = {}
+        changed = []
+        for number, node in nodes.items():
+            if isinstance(node, GitHubError):
+                found[number] = node
+                continue
+            timeline = [entries.get(each) for each in kept[number]] if number in kept else None
+            if timeline is not None and not (all(timeline) and _is_as_known(node, known[number])):
+                changed.append(number)
+                continue
+            try:
+                found[number] = self._whole(node, timeline)
+            except GitHubError as error:
+                found[number] = error
+            except (KeyError, TypeError):  # a null where the schema forbids one
+                found[number] = GitHubError("GitHub's answer about it is malformed")
+        # A hiccup should not shut a gate, so what came with gaps is asked for once more.
+        changed += [n for n, one in found.items() if again and isinstance(one, GitHubError)]
+        found = {number: one for number, one in found.items() if number not in changed}
+        return found | self.read(changed, {}, again=False) if changed else found
+
+    def query(self, text: str, retry: bool = False, **variables: Any) -> tuple[Any, list[Any]]:
+        """The data, and the errors that concern only one PR or entry."""
+        owner, name = self.repo.split("/")
+        data, errors = self.transport.query(text, retry=retry, owner=owner, name=name, **variables)
+        general = [error for error in errors if len(error.get("path") or ()) < 2]
+        if general or not data or not data["repository"]:
+            raise partial.failure("list PRs", general or errors)
+        return data, errors
+
+    def _whole(self, node: Any, timeline: list[Any] | None) -> Pull:
+        if timeline is None:
+            timeline = self._pages(node, "Timeline", itemgetter("timelineItems"))
+            stamp = _stamp(node, timeline)
+        else:
+            stamp = _stamp(node, _nodes(node["comments"]))
+        for name in _LISTS:
+            node[name]["nodes"] = self._pages(node, name, itemgetter(name))
+        contexts = self._pages(node, "Checks", _contexts) if node["state"] == "OPEN" else []
+        return _pull(node, timeline, stamp, contexts)
 
     def _ask(
         self, picks: Mapping[int, Sequence[str]], ids: Sequence[str] = (), after: str | None = None
-    ) -> tuple[list[Any], dict[str, Any]]:
-        """The PRs that exist, and the entries that exist by their ids."""
-        owner, name = self.repo.split("/")
+    ) -> tuple[dict[int, Any], dict[str, Any]]:
+        """The PRs that exist, each whole or as an error, and the whole entries by their ids."""
         id_lists = {f"kept{at}": ids[at : at + PAGE] for at in range(0, len(ids), PAGE)}
-        variables: dict[str, Any] = {"owner": owner, "name": name, "after": after, **id_lists}
-        data, errors = self.transport.query(
-            document(picks, list(id_lists)), retry=len(picks) == 1, **variables
-        )
-        serious = [error for error in errors if not _expected(error)]
-        if serious or not data or not data["repository"]:
-            reasons = dict.fromkeys(error["message"] for error in serious or errors)
-            refused = any(error["type"] in _REFUSALS for error in serious)
-            raise GitHubError(
-                f"GitHub could not list PRs: {'; '.join(reasons)}", 403 if refused else None
-            )
+        text = document(picks, list(id_lists))
+        data, errors = self.query(text, len(picks) == 1, after=after, **id_lists)
+
+        def at(*path: object) -> list[Any]:
+            return [error for error in errors if tuple(error["path"][:2]) == path]
+
         entries = {
             asked: entry
             for alias, chunk in id_lists.items()
-            for asked, entry in zip(chunk, data[alias], strict=True)
+            for index, (asked, entry) in enumerate(zip(chunk, data[alias] or (), strict=False))
+            if not partial.flaw(entry, at(alias, index))
         }
-        return [node for node in data["repository"].values() if node], entries
+        answers = {number: data["repository"].get(f"pr{number}") for number in picks}
+        nodes = {n: partial.flaw(v, at("repository", f"pr{n}")) or v for n, v in answers.items()}
+        return {number: node for number, node in nodes.items() if node}, entries
 
     def _pages(self, node: Any, fragment: str, connection: Callable[[Any], Any]) -> list[Any]:
         """The nodes on a connection's first page, which `node` holds, and on all later ones."""
-        page = connection(node)
+        number, page = node["number"], connection(node)
         nodes = list(page["nodes"]) if page else []
         while page and page["pageInfo"]["hasNextPage"]:
-            pulls, _ = self._ask({node["number"]: [fragment]}, after=page["pageInfo"]["endCursor"])
-            page = connection(pulls[0])
-            nodes += page["nodes"] if page else []
+            pulls, _ = self._ask({number: [fragment]}, after=page["pageInfo"]["endCursor"])
+            if isinstance(more := pulls.get(number), GitHubError):
+                raise more
+            if not (page := more and connection(more)):
+                raise GitHubError("GitHub's answer about it is incomplete (a later page)")
+            nodes += page["nodes"]
         return nodes
 
 
-def _expected(error: dict[str, Any]) -> bool:
-    """No such PR or entry, or a refusal of something that the bot can do without."""
-    path = error.get("path") or []
-    if error["type"] == "NOT_FOUND" and len(path) == 2:
-        return True
-    # Fine-grained tokens cannot have the Checks permission, and a fork may be behind SAML.
-    return error["type"] in _REFUSALS and (
-        path[-3:-1] == ["contexts", "nodes"]
-        or bool({"baseRef", "closingIssuesReferences", "headRepository"} & set(path))
-    )
+def _is_as_known(node: Any, known: Pull) -> bool:
+    stamp = _stamp(node, _nodes(node["comments"]))
+    return (_instant(node["updatedAt"]), stamp) == (known.updated_at, known.stamp)
 
 
 def _nodes(connection: Any) -> list[Any]:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import requests
@@ -75,6 +76,8 @@ class Transport:
     def __init__(self, settings: GitHub, credential: Credential, clock: Clock) -> None:
         self.credential = credential
         self.allowance = Allowance()
+        self.on_write: Callable[[], None] = lambda: None
+        self.date = clock().replace(microsecond=0)  # of the last answer, by GitHub's clock
         self._clock = clock
         self._gap = settings.seconds_between_writes
         self._paid_until = 0.0
@@ -131,13 +134,19 @@ class Transport:
         now = time.monotonic()
         self._paid_until = max(self._paid_until, now) + self._gap
         time.sleep(max(self._paid_until - now - WRITE_BURST * self._gap, 0))
+        self.on_write()
         try:
             response = self._send(method, path, {}, {}, body)
         except GitHubError as error:
-            time.sleep(SETTLE * self._gap * error.transient)
+            if error.transient:
+                self.settle()
             raise
         self._pause = FIRST_PAUSE
         return response.data
+
+    def settle(self) -> None:
+        """Gives GitHub a moment to show a write."""
+        time.sleep(SETTLE * self._gap)
 
     def _query(self, body: Any) -> Response:
         """Rate limits and timeouts can both come with status 200."""
@@ -158,6 +167,10 @@ class Transport:
             raise RateLimited(until, only_share=True)
         response = self._exchange(method, path, query, headers, body)
         self.allowance.note(response.status, response.headers)
+        try:
+            self.date = parsedate_to_datetime(response.headers["date"]).astimezone(UTC)
+        except (KeyError, ValueError):
+            self.date = self._clock().replace(microsecond=0)
         if response.status == 401 and self.credential.renew():
             response = self._exchange(method, path, query, headers, body)
         if response.status < 300 or response.status == 304:

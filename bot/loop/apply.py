@@ -1,24 +1,26 @@
-"""Carries out a plan's actions, and marks whatever they touch for rereading."""
+"""Carries out a plan's actions, and notes what they changed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import assert_never
 
+from bot.base.errors import Postponed
 from bot.github.transport import GitHubError
+from bot.loop import statuses
+from bot.loop.aftermath import Aftermath
 from bot.loop.observe.sources import Sources
 from bot.loop.publish import publish
 from bot.model import actions as a
 from bot.model import markers
 
 
-def perform(sources: Sources, task: a.Task) -> None:
-    # Marked first: a write whose answer is lost may have happened all the same.
-    sources.state.stale.update(filter(None, [task.number]))
+def perform(sources: Sources, task: a.Task, me: str) -> None:
     for action in task.actions:
-        sources.state.stale.update(filter(None, [getattr(action, "number", None)]))
+        sources.creations.admit(_is_urgent(sources, action))
         sources.store.confirm()
         try:
-            _perform(sources, action)
+            with Aftermath(sources, task, action, me) as after:
+                _perform(sources, action, after)
         except GitHubError as error:
             tracked = sources.tracked.get(action.number) if isinstance(action, a.Talk) else None
             if not (tracked and tracked.pull.locked and error.status == 403):
@@ -29,35 +31,45 @@ def perform(sources: Sources, task: a.Task) -> None:
             ) from None
 
 
-def _perform(sources: Sources, action: a.Action) -> None:
+def _is_urgent(sources: Sources, action: a.Action) -> bool:
+    """What stops a merge never waits for the hour's creations."""
+    return isinstance(action, a.SetStatus) and statuses.shuts_a_gate(sources, action)
+
+
+def _perform(sources: Sources, action: a.Action, after: Aftermath) -> None:
     github = sources.github
     match action:
         case a.PushBranch(branch):
-            publish(sources, action)
-            sources.state.stale.update(sources.heads(branch))
+            after.pushed(branch, publish(sources, action))
         case a.OpenPull():
-            sources.state.stale.add(_open(sources, action))
+            with _once(sources, "PR", ("pull", action.push.branch), True):
+                after.opened(_open(sources, action))
         case a.EditPull(number, fields):
             github.edit_pull(number, fields)
+            after.edited(number, fields)
         case a.Comment(number, text):
-            with _once(sources, "comment", number, markers.purpose_of(text)):
-                github.comment(number, text)
-        case a.EditComment(_, comment, text):
-            github.edit_comment(comment, text)
+            with _once(sources, "comment", (number, markers.purpose_of(text)), True):
+                after.said(number, github.comment(number, text))
+        case a.EditComment(number, comment, text):
+            after.said(number, github.edit_comment(comment, text))
         case a.React(comment):
             _courtesy(sources, comment)
+            after.known()
         case a.Assign(number, login):
             github.assign(number, login)
+            after.assigned(number, login)
         case a.AddLabel(number, name):
             github.add_label(number, name)
+            after.labelled(number, "labeled", name)
         case a.RemoveLabel(number, name):
             github.remove_label(number, name)
+            after.labelled(number, "unlabeled", name)
         case a.SetMilestone(number, title):
             github.set_milestone(number, title)
-        case a.SetStatus(commit, status, numbers):
-            sources.state.stale.update(numbers)
+            after.edited(number, {"milestone": title})
+        case a.SetStatus(commit, status):
             with _once(sources, "status", commit, status):
-                github.set_status(commit, status)
+                statuses.post(sources, action, after)
         case a.RecordImport(label, description):
             github.describe_label(label, description)
             sources.state.recorded = True
@@ -74,16 +86,21 @@ def _open(sources: Sources, action: a.OpenPull) -> int:
     if push.expect != push.commit:
         publish(sources, push)
     sources.store.confirm()  # a push can take long
-    return github.open_pull(push.branch, action.base, action.title, action.body, action.draft)
+    try:
+        return github.open_pull(push.branch, action.base, action.title, action.body, action.draft)
+    except GitHubError as error:
+        if error.status == 422 and "pull request already exists" in str(error):
+            raise Postponed("GitHub has the PR, but does not list it yet") from None
+        raise
 
 
 @contextmanager
-def _once(sources: Sources, kind: str, place: int | str, content: object) -> Iterator[None]:
-    """GitHub's reads can lag behind its writes, which must not look like a lost write."""
-    if (place, content) in sources.posted:
-        raise GitHubError(f"GitHub accepted the bot's {kind}, but does not show it yet")
+def _once(sources: Sources, kind: str, place: object, content: object) -> Iterator[None]:
+    """The last guard against a repeat, for a write whose echo no longer stands."""
+    if sources.posted.get(place) == content:
+        raise Postponed(f"GitHub accepted the bot's {kind}, but does not show it yet")
     yield
-    sources.posted.add((place, content))
+    sources.posted[place] = content
 
 
 def _courtesy(sources: Sources, comment: str) -> None:

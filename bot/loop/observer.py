@@ -4,9 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from bot.base.clock import Clock
-from bot.base.containment import contained
+from bot.base.containment import Failure, contained
 from bot.base.errors import ServicingError
 from bot.base.hashing import short_hash
+from bot.github import batches
 from bot.loop.cases import gather
 from bot.loop.facts import Facts
 from bot.loop.observe import cuts, links, protections, waking
@@ -22,6 +23,7 @@ class Observer:
     sources: Sources
     scene: Scene
     clock: Clock
+    put_off: set[int] = field(default_factory=set)  # polls that the next look makes
     _working: set[int] = field(default_factory=set)
     _scanned: bool = False
     _new_lines: bool = False  # any fix may be on one of those
@@ -29,10 +31,10 @@ class Observer:
     def look(self) -> Facts:
         """The first look of a pass scans; later ones reread only what is marked stale."""
         sources, state = self.sources, self.sources.state
-        polled: set[int] = set()
+        polled, self.put_off = self.put_off, set()
         if first := not self._scanned:
             known = set(state.branches)
-            scan(sources, self.scene)
+            moved = scan(sources, self.scene)
             protections.learn_new(sources, self.scene)
             self._new_lines = bool(known) and not known >= set(state.branches)
             self._scanned = True
@@ -41,22 +43,32 @@ class Observer:
             # Checks and reviews finish without moving a PR in any list.
             pulls = (sources.tracked[number].pull for number in self._working)
             polled = {p.number for p in pulls if p.state == "open" and self.scene.line_of(p)}
-        changed = sources.reread(state.stale | polled)
+            batches.recover(state.batching)
+            spare, polled = polled - moved, polled | {echo.number for echo in state.echoes}
+            self.put_off = self._last_batch(state.stale | polled, spare)
+        changed = sources.reread((state.stale | polled) - self.put_off)
+        if not first and (unshown := {e.number for e in state.echoes} - sources.tracked.keys()):
+            sources.github.settle()
+            changed |= sources.reread(unshown)
+        changed, sources.touched = changed | sources.touched, set()
         self._working |= changed
         self._catch_up(changed, refs_moved=bool(changed) or not first)
-        facts = Facts(self.scene)
+        facts = Facts(self.scene, failures=list(sources.failures))
         with contained(facts.failures):
             self._working |= waking.named_by_new_commits(sources, self.scene)
         awake = self._wake()
         unlinked = self._link(facts)
+        # A fix waits until GitHub shows the PR that was opened for it.
+        unseen = {*unlinked, *state.unreadable, *(echo.fix for echo in state.echoes)}
         for group in links.groups(sources, self._working):
-            if unlinked.isdisjoint(group):
+            if unseen.isdisjoint(group):
                 with contained(facts.failures, group[0]):
                     facts.cases.append(gather(sources, self.scene, group))
                     continue
             facts.unknown += [sources.tracked[number].pull for number in group]
         if awake:
             self._cuts(facts)
+        facts.failures += [Failure(reason, number) for number, reason in state.unreadable.items()]
         state.imported = True
         return facts
 
@@ -73,6 +85,16 @@ class Observer:
             if release.code_complete < scene.now
         ]
         return short_hash(repr((scene.config, tags))), short_hash(repr((tips, closed)))
+
+    def _last_batch(self, wanted: set[int], spare: set[int]) -> set[int]:
+        """When a fix has news, the polls that can share a query with the PR that it may lead to."""
+        sources = self.sources
+        sources.recall(wanted)
+        pulls = (sources.tracked[number].pull for number in wanted & sources.tracked.keys())
+        fixes = [pull.number for pull in pulls if pull.merged_at and self.scene.is_fix(pull)]
+        count = len(wanted) % batches.size_of(sources.state.batching)
+        unrelated = sorted(spare - links.reach(sources, fixes)) if fixes else []
+        return set(unrelated[-count:]) if 0 < count <= len(unrelated) else set()
 
     def _catch_up(self, changed: set[int], refs_moved: bool) -> None:
         """Refs must be no older than the PRs, or a merge from the base looks like new work."""

@@ -19,7 +19,7 @@ class Copy(NamedTuple):
     refusal: str = ""
 
 
-def publish(sources: Sources, push: PushBranch) -> None:
+def publish(sources: Sources, push: PushBranch) -> str:
     """A push moves the ref even to a commit that GitHub made: only a push has a lease."""
     try:
         commit = _finished(sources, push)
@@ -27,6 +27,7 @@ def publish(sources: Sources, push: PushBranch) -> None:
         raise CannotSign(f"the commits must be signed, and the bot cannot: {error}") from None
     if commit != push.expect:
         sources.mirror.push(commit, push.branch, push.expect)
+    return commit
 
 
 def is_app(login: str) -> bool:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from bot.base.containment import Failure
-from bot.base.errors import ServicingError
+from bot.base.errors import Postponed, ServicingError
 from bot.git.mirror import PushRefused
 from bot.git.sshkey import CannotSign
 from bot.github.transport import GitHubError
@@ -13,10 +13,11 @@ from bot.loop.observe.gaps import open_gaps
 from bot.loop.observer import Observer
 from bot.loop.plan.repository import plan
 from bot.loop.plan.result import Plan
-from bot.model.actions import Task, TaskKey
+from bot.model.actions import OpenPull, Task, TaskKey
+from bot.store.creations import Spent
 from bot.wording.templates import Wording
 
-MAX_ROUNDS = 10
+MAX_ROUNDS = 12
 MAX_TRIES = 3  # for a write that fails in a way that may pass
 
 
@@ -37,17 +38,25 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
     """Each round starts from GitHub's state, so it finds out what the last one achieved."""
     sources, active = observer.sources, observer.scene.config.mode == "active"
     refused: dict[TaskKey, str] = {}
+    waiting: dict[TaskKey, Postponed] = {}
     tries: Counter[TaskKey] = Counter()
     for rounds_left in reversed(range(MAX_ROUNDS)):
         planned = plan(observer.look(), wording, refused)
-        due = [task for task in planned.tasks if task.key not in refused and active]
+        if observer.put_off and (dry_run or not _only_opens(planned.tasks, active)):
+            planned = plan(observer.look(), wording, refused)
+        wanted = [task for task in planned.tasks if task.key not in refused and active]
+        due = [task for task in wanted if task.key not in waiting]
         outcome.failures = planned.failures + [
             Failure(message, number, branch) for (_, number, branch), message in refused.items()
         ]
+        if spent := [why for task in wanted if isinstance(why := waiting.get(task.key), Spent)]:
+            outcome.failures.append(
+                Failure(f"{len(spent)} of the bot's tasks must wait: {spent[0]}")
+            )
         if dry_run:
             outcome.tasks = due
             return
-        _remember(observer, planned, outcome.failures, settled=not due)
+        _remember(observer, planned, outcome.failures, settled=not wanted)
         outcome.refreshed = True
         outcome.companions = {c.repo.casefold() for row in planned.rows for c in row.companions}
         if not due:
@@ -57,8 +66,10 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
             break
         for task in due:
             try:
-                perform(sources, task)
+                perform(sources, task, observer.scene.me)
                 outcome.tasks.append(task)
+            except Postponed as reason:
+                waiting[task.key] = reason
             except ServicingError as error:
                 tries[task.key] += 1
                 if tries[task.key] == MAX_TRIES or not _may_pass(error):
@@ -71,6 +82,12 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
         )
         for t in due
     ]
+
+
+def _only_opens(tasks: list[Task], active: bool) -> bool:
+    """Nothing else is done before every open PR has been read."""
+    actions = [action for task in tasks for action in task.actions]
+    return active and bool(actions) and all(isinstance(action, OpenPull) for action in actions)
 
 
 def _audit(observer: Observer, outcome: Outcome) -> None:
@@ -106,7 +123,7 @@ def _remember(observer: Observer, planned: Plan, failures: list[Failure], settle
         *(r.tag for b in planned.backports for r in (b.row, *b.others)),
     }
     sources.state.shipped_in = {tag: scene.tags[tag] for tag in scene.tags.keys() & tags}
-    complete = settled and not failures
+    complete = settled and not (failures or any(echo.fix for echo in sources.state.echoes))
     sources.state.basis, sources.state.pulse = (
         observer.fingerprints() if complete else (sources.state.basis, "")
     )

@@ -31,6 +31,7 @@ from bot.rules.chatter import Sieve
 from bot.rules.lines import is_supported, lines_of, remembered
 from bot.rules.scene import Scene
 from bot.store.cache import Cache
+from bot.store.creations import Creations
 from bot.store.memory import OwnSettings, RepoState
 from bot.store.store import Store
 from bot.wording.own import OwnWording
@@ -163,7 +164,10 @@ class Runner:
     @contextmanager
     def _visit(self, repo: Repo, state: RepoState) -> Iterator[tuple[Sources, Scene]]:
         info = state.info
-        github = Client(self.account.transport(repo.name), info.name)
+        transport = self.account.transport(repo.name)
+        creations = Creations(self.store, self.account.quota_of(repo.name), self.clock)
+        transport.on_write = creations.count
+        github = Client(transport, info.name)
         neighbours = Neighbours(self.account, repo.name)
         committer = Identity("servicing-bot", f"{self.me}@users.noreply.github.com", self.me)
         path = self.config.data_dir / "mirrors" / f"{info.id}.git"
@@ -197,6 +201,7 @@ class Runner:
                     committer,
                     sieve,
                     cache,
+                    creations,
                     self._signing_key,
                 ),
                 scene,

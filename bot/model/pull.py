@@ -174,6 +174,14 @@ class ListedComment:
     text: str
 
 
+@dataclass
+class Batching:
+    """How many PRs one query can take."""
+
+    size: int | None = None  # set while it is less than usual
+    calm: int = 0  # passes since it last changed
+
+
 @dataclass(frozen=True)
 class Cursor:
     """How far a list has been read."""

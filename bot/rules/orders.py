@@ -27,6 +27,7 @@ class Order:
     first_seen: datetime | None = None  # as the ledger has it, which can only make it earlier
     pace: int = 1  # its author's comments with commands here, in the hour up to and with this one
     accepted: bool = False  # on an earlier pass, perhaps by a release that checked less
+    by_labeler: bool = False  # a request label, from an App that the configuration names
 
     @property
     def key(self) -> str:
@@ -102,7 +103,7 @@ def in_order(scene: Scene, threads: list[Thread]) -> list[tuple[Order, Thread]]:
 
 
 def rights_for(order: Order, thread: Thread) -> Rights:
-    return thread.rights.get(order.event.id, Rights())
+    return Rights(writer=True) if order.by_labeler else thread.rights.get(order.event.id, Rights())
 
 
 def vet(order: Order) -> None:
@@ -155,7 +156,10 @@ def _given(scene: Scene, pull: Pull) -> Iterator[Order]:
         if given and event.kind == "comment":
             own.append(event.at)
         pace = len(own) - bisect(own, event.at - timedelta(hours=1))
-        yield from (Order(pull.number, event, command, pace=pace) for command in given)
+        for command in given:
+            asks = event.kind != "comment" and command.family == "backport"
+            trusted = asks and any(same_name(app, event.actor) for app in scene.config.labelers)
+            yield Order(pull.number, event, command, pace=pace, by_labeler=trusted)
 
 
 def _commands(scene: Scene, pull: Pull, event: Event) -> Iterator[Command]:

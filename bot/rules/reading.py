@@ -39,7 +39,7 @@ def needing_rights(scene: Scene, thread: Thread) -> list[Order]:
         order
         for order in orders_on(scene, thread)
         if order.command.verb not in (Verb.HELP, Verb.STATUS, Verb.MISSPELT, Verb.UNLABEL)
-        and not _is_history(thread, order)
+        and not (order.by_labeler or _is_history(thread, order))
     ]
 
 

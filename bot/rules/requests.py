@@ -132,7 +132,8 @@ def _cancel(
 
 def asker(fix: Pull, request: Request) -> str:
     """Who answers for a request. If their account is deleted, it falls to the fix's people."""
-    people = (fix.author if request.rule else request.by, fix.author, fix.merged_by)
+    automatic = request.rule or is_app(request.by)
+    people = (fix.author if automatic else request.by, fix.author, fix.merged_by)
     return next((who for who in people if who and who != GHOST), GHOST)
 
 

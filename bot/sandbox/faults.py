@@ -17,6 +17,7 @@ REFUSALS = {
     "forbidden": (403, APP_REFUSED),
 }
 SILENT = ("drop", "hang")
+MISLEADING = ("partial", "read-lag")  # the request itself succeeds
 
 
 class Fault(BaseModel, extra="forbid"):
@@ -25,22 +26,29 @@ class Fault(BaseModel, extra="forbid"):
     fault: str
     times: int = Field(default=1, ge=0)
     skip: int = Field(default=0, ge=0)  # matching requests to let through first
-    wait: int = Field(default=1, ge=0)  # the seconds that a rate limit asks for, or a hang lasts
+    wait: int = Field(
+        default=1, ge=0
+    )  # the seconds that a rate limit asks for, or a hang or lag lasts
+    # What a partial answer lacks: a glob for a GraphQL path, and its error's type, if it has one.
+    field: str = "repository.*.timelineItems"
+    error: str | None = "RESOURCE_LIMITS_EXCEEDED"
 
     @field_validator("fault")
     @classmethod
     def known(cls, name: str) -> str:
-        if name not in (*REFUSALS, *SILENT):
-            raise ValueError(f"choose from {', '.join([*REFUSALS, *SILENT])}")
+        if name not in (*REFUSALS, *SILENT, *MISLEADING):
+            raise ValueError(f"choose from {', '.join([*REFUSALS, *SILENT, *MISLEADING])}")
         return name
 
     def matches(self, request: Request) -> bool:
         path_matches = request.path == self.path or fnmatchcase(request.path, self.path)
+        if self.fault in MISLEADING and ".git/" in request.path:
+            return False
         return self.times > 0 and path_matches and self.method.upper() in ("*", request.method)
 
     @property
     def after_the_fact(self) -> bool:
-        return self.fault in ("lose-response", "timeout", *SILENT)
+        return self.fault in ("lose-response", "timeout", *SILENT, *MISLEADING)
 
     def silence(self) -> Response | None:
         if self.fault not in SILENT:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from bot.sandbox import auth, faults, githttp, pages
 from bot.sandbox.graph import endpoint as graph
+from bot.sandbox.lag import Replica
 from bot.sandbox.messages import Json, Refusal, Request, Response, reply
 from bot.sandbox.model import Hub, User
 from bot.sandbox.rest import routing as rest
@@ -25,6 +26,7 @@ class Gateway:
         self.lock = threading.Lock()  # guards the hub and everything here
         self.requests: list[Json] = []
         self.faults: list[faults.Fault] = []
+        self.replica: Replica | None = None
 
     def answer(self, request: Request) -> Response:
         try:
@@ -62,6 +64,7 @@ class Gateway:
                 return reply(self.faults[-1].model_dump(), 201)
             case "DELETE", "faults":
                 self.faults.clear()
+                self.replica = None
                 return Response(204)
         raise Refusal(404, "Not Found")
 
@@ -76,21 +79,26 @@ class Gateway:
 
     def api(self, request: Request, graphql: bool) -> Response:
         fault = faults.take(self.faults, request)
+        write = graph.survey(request.body).is_mutation if graphql else request.method != "GET"
         user = None
         try:
             by_app = rest.signed_by_app(request)
             user = (auth.identify_app if by_app else auth.identify)(self.hub, request)
+            if fault and fault.fault == "read-lag" and user:
+                self.replica = Replica(self.hub, user, fault.wait)
+            hub, viewer = self.hub, user
+            if self.replica and user and not write and self.replica.serves(user):
+                hub, viewer = self.replica.hub, self.replica.hub.user(user.login)
             if fault is None or fault.after_the_fact:
-                response = self.perform(request, user, graphql)
+                response = perform(hub, request, viewer, graphql, fault)
         except Exception as error:
             response = failed(request, error)
-        if fault:
+        if fault and fault.fault not in faults.MISLEADING:
             now = int(self.hub.clock().timestamp())
             response = fault.silence() or fault.response(now, graphql)
         if request.method == "GET" and response.status == 200:
             response = conditional(request, response)
 
-        write = graph.survey(request.body).is_mutation if graphql else request.method != "GET"
         if write:
             self.hub.rendered.clear()
         login = user.login if user else None
@@ -108,13 +116,18 @@ class Gateway:
         )
         return replace(response, headers=quota | response.headers)
 
-    def perform(self, request: Request, user: User | None, graphql: bool) -> Response:
-        if not request.headers.get("user-agent"):
-            raise Refusal(403, "Please make sure your request has a User-Agent header")
-        version = request.headers.get("x-github-api-version", API_VERSION)
-        if version != API_VERSION:
-            raise Refusal(400, f"The sandbox serves API version {API_VERSION}, not {version}.")
-        return (graph.answer if graphql else rest.answer)(self.hub, request, user)
+
+def perform(
+    hub: Hub, request: Request, user: User | None, graphql: bool, fault: faults.Fault | None
+) -> Response:
+    if not request.headers.get("user-agent"):
+        raise Refusal(403, "Please make sure your request has a User-Agent header")
+    version = request.headers.get("x-github-api-version", API_VERSION)
+    if version != API_VERSION:
+        raise Refusal(400, f"The sandbox serves API version {API_VERSION}, not {version}.")
+    if not graphql:
+        return rest.answer(hub, request, user)
+    return graph.answer(hub, request, user, fault if fault and fault.fault == "partial" else None)
 
 
 def failed(request: Request, error: Exception) -> Response:

@@ -2,9 +2,9 @@
 
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -14,6 +14,7 @@ from bot.config.schema import Config, Repo
 from bot.loop.runner import Runner
 from bot.report.delivery import Courier
 from bot.serve.chores import Chores
+from bot.serve.throttle import Throttle
 from bot.serve.web.app import create_app
 from bot.serve.web.server import listening
 from bot.store.store import Store
@@ -48,14 +49,21 @@ def running(
     """Serves in the background, and gives the page's address."""
     settings = config.serve
     with _backend(config, environ, clock) as (store, chores):
-        app = create_app(store, config, environ, clock, chores.request_pass)
+        scheduler = BackgroundScheduler(timezone=UTC)
+
+        def later(delay: timedelta, job: Callable[[], None]) -> None:
+            scheduler.add_job(
+                job, "date", run_date=datetime.now(UTC) + delay, misfire_grace_time=None
+            )
+
+        throttle = Throttle(chores.request_pass, later, clock)
+        app = create_app(store, config, environ, clock, throttle.request_pass)
 
         def poll() -> None:
             for repo in store.longest_waiting_first(config.repos):
                 chores.request_pass(repo)
             chores.request_digest()  # last, so that it tells of fresh data
 
-        scheduler = BackgroundScheduler(timezone=UTC)
         scheduler.add_job(
             poll,
             "interval",

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from bot.model.backport import Gap, Promotion, Seen
 from bot.model.case import Attention, Record, Rights, Sighting
+from bot.model.echo import Echo
 from bot.model.markers import Ledger
 from bot.model.protection import Rules
-from bot.model.pull import Cursor, Pull, RepoInfo
+from bot.model.pull import Batching, Cursor, Pull, RepoInfo
 
 
 @dataclass
@@ -52,6 +53,9 @@ class RepoState:
     pulls: Cursor | None = None
     comments: Cursor | None = None
     stale: set[int] = field(default_factory=set)  # known to have changed, and not read yet
+    unreadable: dict[int, str] = field(default_factory=dict)  # with GitHub's reason
+    batching: Batching = field(default_factory=Batching)
+    echoes: list[Echo] = field(default_factory=list)  # what no read has shown yet
     basis: str = ""  # the configuration and tags at the last complete pass
     pulse: str = ""  # the lines' tips and deadlines at that pass
     branches: tuple[str, ...] = ()  # of its lines

@@ -1,6 +1,6 @@
 """Reads and writes the tables, in the model's own terms."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
@@ -97,6 +97,12 @@ class Store:
     def set_note(self, key: str, value: str) -> None:
         with self._writing(f"note {key}") as session:
             session.merge(NoteRow(key=key, value=value))
+
+    def change_note(self, key: str, change: Callable[[str | None], str]) -> None:
+        """In one transaction, so that no other process's change is lost."""
+        with self._writing(f"note {key}") as session:
+            row = session.get(NoteRow, key)
+            session.merge(NoteRow(key=key, value=change(row.value if row else None)))
 
     def last_passes(self, name: str | None = None) -> dict[str, LastPass]:
         """By configured name, in lower case."""

@@ -15,12 +15,14 @@ ANSWERS = (
     "unauthorized",
 )
 STOPS = ("stop-before", "stop-after")
-AT_A_WRITE = (*ANSWERS, *STOPS, "expired-token")
+AT_A_WRITE = (*ANSWERS, *STOPS, "expired-token", "read-lag")
 # These strike between passes, or at a read.
-MISHAPS = ("lose-database", "corrupt-mirror", "bad-read", "extra-pass")
+MISHAPS = ("lose-database", "corrupt-mirror", "bad-read", "partial-read", "extra-pass")
 # These are other ways to run the bot, which go first in their stage. See drivers.py.
 KILLS = ("kill-before", "kill-after")
 DRIVERS = (*KILLS, "webhooks", "overlap", "two-workers")
+# After these, a write may have happened that the bot has no record of.
+UNRECORDED = ("lose-response", "timeout", "drop", "hang", "lose-database", *STOPS)
 STAGES = 3
 
 
@@ -37,7 +39,7 @@ def each_in_turn(writes):
         [Fault(kind, stage, at)]
         for stage, count in enumerate(writes)
         for at in range(count)
-        for kind in ("lose-response", *STOPS)
+        for kind in ("lose-response", "read-lag", *STOPS)
     ]
 
 

@@ -3,14 +3,23 @@
 import re
 import shutil
 from contextlib import contextmanager
+from datetime import timedelta
 from unittest.mock import patch
 
 from bot.github import transport
 from tests.faults.drivers import BY_KIND, Stopped, each_write, one_pass
-from tests.faults.schedules import ANSWERS, AT_A_WRITE, DRIVERS, MISHAPS
+from tests.faults.schedules import ANSWERS, AT_A_WRITE, DRIVERS, MISHAPS, UNRECORDED
 from tests.world import STAGING_8, STAGING_9, as_app, text
 
 IMPATIENT = 2  # the client's timeout, in seconds, where GitHub is going to hang
+LAG = 12  # seconds, which is three passes
+WITHHELD = (
+    ("*.timelineItems", "RESOURCE_LIMITS_EXCEEDED"),
+    ("*.timelineItems.nodes.0", None),
+    ("*.author", "INTERNAL"),
+    ("*.labels", "FORBIDDEN"),
+    ("repository.pr?", None),
+)
 
 
 def play(world, faults=()):
@@ -44,6 +53,9 @@ def play(world, faults=()):
 def _stage(world, people, faults, struck):
     """How many writes it took."""
     count, pending = 0, [fault for fault in faults if fault.kind in AT_A_WRITE]
+    # A write that the bot has no record of, and that no read shows, cannot be told from none.
+    if {fault.kind for fault in faults} & {*UNRECORDED, *DRIVERS}:
+        pending = [fault for fault in pending if fault.kind != "read-lag"]
 
     @contextmanager
     def around(method, path):
@@ -54,6 +66,8 @@ def _stage(world, people, faults, struck):
         count += 1
         if kind in ANSWERS:
             world.fault(method, path, kind, wait=IMPATIENT + 1)
+        if kind == "read-lag":
+            world.fault("*", "/repos/*", kind, wait=LAG)
         if kind == "expired-token":
             world.box.expire_tokens()
         if kind == "stop-before":
@@ -74,14 +88,18 @@ def _stage(world, people, faults, struck):
 
 def _recover(world, mishaps, struck):
     """Runs the bot, as its schedule would, until a pass meets no trouble."""
-    for attempt in range(12):
+    calm = world.clock()
+    for attempt in range(16):
         # Each strikes before the first pass or the second, which may follow a crash.
         for fault in [fault for fault in mishaps if fault.at % 2 == attempt]:
             _mishap(world, fault)
             struck.append(fault)
         world.clock.advance(seconds=5)
-        outcome = one_pass(world)
-        if outcome and not outcome.failures and all(fault.at % 2 <= attempt for fault in mishaps):
+        before, outcome = len(struck), one_pass(world)
+        if any(fault.kind == "read-lag" for fault in struck[before:]):
+            calm = world.clock() + timedelta(seconds=LAG)
+        is_over = world.clock() >= calm and all(fault.at % 2 <= attempt for fault in mishaps)
+        if outcome and not outcome.failures and is_over:
             world.sandbox("DELETE", "faults")
             world.clock.advance(seconds=5)
             return
@@ -100,6 +118,9 @@ def _mishap(world, fault):
     elif fault.kind == "bad-read":
         method, path = [("GET", "/repos/*"), ("POST", "/graphql"), ("*", "/*.git/*")][fault.at % 3]
         world.fault(method, path, "server-error", times=3, skip=fault.at // 3)
+    elif fault.kind == "partial-read":
+        field, error = WITHHELD[fault.at % len(WITHHELD)]
+        world.fault("POST", "/graphql", "partial", 5, skip=fault.at // 5, field=field, error=error)
 
 
 def _state(world):

@@ -32,6 +32,12 @@ def test_every_bad_answer_in_one_run(fresh, undisturbed):
     assert (found, set(struck)) == (undisturbed[0], set(faults))
 
 
+def test_lagging_and_partial_reads_in_every_stage(fresh, undisturbed):
+    faults = [Fault(kind, n, n + 1) for n in range(3) for kind in ("read-lag", "partial-read")]
+    found, _, struck = play(fresh, faults)
+    assert (found, set(struck)) == (undisturbed[0], set(faults))
+
+
 def test_two_workers_at_once(fresh, undisturbed, postgres, monkeypatch):  # noqa: F811
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     fresh.postgres, faults = postgres, [Fault("two-workers", 2, 3)]

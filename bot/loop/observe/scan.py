@@ -5,7 +5,9 @@ from datetime import datetime, timedelta
 
 from bot.base.hashing import short_hash
 from bot.loop.observe.sources import Sources
+from bot.model.echo import Echo
 from bot.model.pull import Cursor, Listed, ListedComment, same_name
+from bot.rules.echoes import LAG, added
 from bot.rules.lines import line_of, request_label
 from bot.rules.scene import Scene
 
@@ -13,9 +15,13 @@ from bot.rules.scene import Scene
 HISTORY = timedelta(days=90)
 
 
-def scan(sources: Sources, scene: Scene) -> None:
-    """Adds to `state.stale`. A cursor moves only once what it passed is noted there."""
+def scan(sources: Sources, scene: Scene) -> set[int]:
+    """Adds to `state.stale`. A cursor moves only once what it passed is noted there.
+
+    Gives the PRs that have certainly changed. Lists overlap, so the others only may have.
+    """
     github, state = sources.github, sources.state
+    moved = set(state.stale)
     branches = tuple(branch for line in scene.lines for branch in line.branches)
     labels = [label for line in scene.lines if (label := request_label(line, scene.config))]
     interests = short_hash(
@@ -41,9 +47,16 @@ def scan(sources: Sources, scene: Scene) -> None:
     state.stale |= addressed | sources.store.linked(
         scene.repo.id, addressed - sources.tracked.keys()
     )
+    for pull in listed:
+        known = sources.tracked.get(pull.number)
+        if pull.number in state.stale and not (known and known.pull.updated_at >= pull.updated_at):
+            moved.add(pull.number)
+            if pull.updated_at >= github.now() - LAG:  # the list may be ahead of the next read
+                state.echoes = added(state.echoes, Echo(pull.number, pull.updated_at))
     for comment in comments:
         _doubt_stamp(sources, comment)
     state.pulls, state.comments = pulls_cursor, comments_cursor
+    return moved
 
 
 def _concerns_us(scene: Scene, pull: Listed, request_labels: list[str]) -> bool:

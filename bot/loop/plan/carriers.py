@@ -7,11 +7,11 @@ from bot.loop.plan.backports import Backports
 from bot.loop.plan.result import Plan, Voice
 from bot.loop.plan.rows import Rows
 from bot.model import markers
-from bot.model.actions import Action, Assign, EditPull
+from bot.model.actions import Action, Assign, EditPull, Task
 from bot.model.backport import Row
 from bot.model.case import Carrier, Case
 from bot.model.landing import Landing
-from bot.model.pull import GHOST
+from bot.model.pull import GHOST, is_app
 from bot.rules import history, labels, readiness, sections
 from bot.rules.approval import Verdict
 from bot.rules.findings import landed_on_target
@@ -64,18 +64,21 @@ def plan_carrier(plan: Plan, backports: Backports, carrier: Carrier) -> None:
     )
     if directives.reuse and offer:
         talk.insert(0, EditPull(number, {"body": sections.fill(pull.body, offer[1])}))
-    summary = voice.summary(carrier, reading, text, create=is_open and lively)
-    plan.do("comment", number, *talk, *_assignment(rows, carrier, owner), *summary)
+    first = len(plan.tasks)  # a notice comes before the change of label that it explains
     plan.do("label", number, *labels.for_new_backport(scene, pull))
     if verdict and lively:
         plan.do("label", number, *labels.for_approval(scene, pull, verdict, directives))
+    # A label changes what is missing, so a summary or a reminder waits for the round after it.
+    labelling = ("label", number, None) in {t.key for t in plan.tasks} - voice.refused.keys()
+    if not labelling:
+        talk += _assignment(rows, carrier, owner)
+        talk += voice.summary(carrier, reading, text, create=is_open and lively)
+    plan.tasks[first:first] = [Task("comment", tuple(talk), number)] if talk else []
     if is_open and lively and _may_retarget(voice, carrier):
         plan.do("retarget", number, EditPull(number, {"base": carrier.line.target}))
     if (is_open and lively) or pull.milestone or markers.summary_of(pull, scene.me):
         plan.do("milestone", number, *labels.milestone(scene, carrier))
     parked = pull.draft and not readiness.is_adapted_draft(scene, pull)
-    # A label changes what is missing, so a reminder waits for the round after it.
-    labelling = ("label", number, None) in {t.key for t in plan.tasks} - voice.refused.keys()
     closing = any(task.key == ("give way", number, None) for task in plan.tasks)
     if backport.state != "dropped" and not (parked or labelling or closing):
         not_before = None if lively else scene.since
@@ -141,7 +144,8 @@ def _assignment(rows: Rows, carrier: Carrier, owner: str) -> Iterator[Action]:
     pull, asked = carrier.pull, rows.requests_for(carrier)
     is_new = carrier.by_bot and pull.state == "open" and not markers.summary_of(pull, rows.scene.me)
     if is_new and asked and not (pull.assignees or carrier.muted):
-        yield Assign(pull.number, owner if asked[0].by == GHOST else asked[0].by)
+        by = asked[0].by
+        yield Assign(pull.number, owner if by == GHOST or is_app(by) else by)
 
 
 def _may_retarget(voice: Voice, carrier: Carrier) -> bool:

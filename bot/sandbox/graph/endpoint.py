@@ -1,12 +1,16 @@
 """POST /graphql. Whatever goes wrong in a query, the status is 200."""
 
+from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import graphql
 from pydantic import BaseModel, ValidationError
 
+from bot.sandbox.faults import Fault
+from bot.sandbox.graph.connections import failure
 from bot.sandbox.graph.cost import MAX_NODES, Cost, measure
 from bot.sandbox.graph.nodes import Nodes
 from bot.sandbox.messages import Json, Refusal, Request, Response, reply
@@ -55,7 +59,7 @@ def survey(body: bytes) -> Survey:
     return Survey(is_mutation, measure(document, operation, query.variables or {}))
 
 
-def answer(hub: Hub, request: Request, user: User | None) -> Response:
+def answer(hub: Hub, request: Request, user: User | None, fault: Fault | None = None) -> Response:
     if request.method != "POST":
         raise Refusal(404, "Not Found")
     if user is None:
@@ -79,11 +83,28 @@ def answer(hub: Hub, request: Request, user: User | None) -> Response:
         Nodes(hub, user, request.origin).root(),
         variable_values=query.variables,
         operation_name=query.operationName,
+        middleware=[withholding(fault)] if fault else None,
     )
     data: Json = {"data": result.data}
     if result.errors:
         data["errors"] = [show(error) for error in result.errors]
     return reply(data)
+
+
+def withholding(fault: Fault) -> Callable[..., object]:
+    """A null takes the field's place or, where the schema forbids one, its nearest parent's."""
+
+    def spoiled(value: object, path: list[str | int]) -> object:
+        if fnmatchcase(".".join(map(str, path)), fault.field):
+            return fault.error and failure(fault.error, f"GitHub withheld this ({fault.error}).")
+        if isinstance(value, list):
+            return [spoiled(item, [*path, index]) for index, item in enumerate(value)]
+        return value
+
+    def middleware(resolve: Any, parent: object, info: Any, /, **arguments: object) -> object:
+        return spoiled(resolve(parent, info, **arguments), info.path.as_list())
+
+    return middleware
 
 
 def show(error: graphql.GraphQLError) -> Json:
