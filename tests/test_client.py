@@ -263,6 +263,26 @@ def test_a_hidden_fork_or_issue_breaks_nothing(fresh, client):
         assert dict(client.pulls([pr]))[pr] == replace(before, merge_state="mergeable", **lost)
 
 
+def test_a_pr_that_github_has_removed_is_dropped(world, pr, rewrite):
+    world.run()
+    rewrite(f"pulls/{pr}$", lambda *_: Response(404, {}, None))
+    world.fault("POST", "/graphql", "partial", 99, field=f"repository.pr{pr}", error="NOT_FOUND")
+    world.run(failing=True)  # so new a PR may only be missing from a replica
+    world.clock.advance(hours=1)
+    world.run()
+    assert world.row(pr)["state"] == "dropped"
+
+
+def test_an_answer_older_than_the_last_withdraws_nothing(world, pr, rewrite):
+    def older(node):
+        node["updatedAt"] = node["createdAt"]
+        node["timelineItems"]["nodes"].clear()
+
+    world.make_ready(pr)
+    rewrite("graphql", each_pull(older))
+    world.assert_quiet()
+
+
 def test_githubs_own_retargeting_of_a_stacked_pr_is_a_change_of_base(fresh, client):
     lower = fresh.propose(STAGING_8)
     branch = fresh.pull(lower)["head"]["ref"]

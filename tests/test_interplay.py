@@ -235,6 +235,7 @@ def test_a_muted_pr_does_not_reassign(fresh):
     fresh.run()
     fix = fresh.fix()
     pr = fresh.backport(fix)
+    fresh.run()
     for c in fresh.author.get(f"issues/{pr}/comments"):
         assert fresh.admin.request("DELETE", f"issues/comments/{c['id']}").ok
     assert fresh.admin.request("PUT", f"issues/{pr}/lock", {}).ok

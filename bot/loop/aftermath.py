@@ -20,7 +20,6 @@ class Aftermath:
     sources: Sources
     task: Task
     action: Action
-    me: str
     _known: bool = False
 
     def __enter__(self) -> Self:
@@ -79,4 +78,5 @@ class Aftermath:
             self._known = since is not None and known.pull.updated_at >= since - LOOK_BACK
 
     def _event(self, kind: EventKind, text: str) -> Event:
-        return Event(f"{kind}:{text}", kind, self.me, self.sources.github.now(), text)
+        me, now = self.sources.committer.login, self.sources.github.now()
+        return Event(f"{kind}:{text}", kind, me, now, text)

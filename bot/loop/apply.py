@@ -14,12 +14,12 @@ from bot.model import actions as a
 from bot.model import markers
 
 
-def perform(sources: Sources, task: a.Task, me: str) -> None:
+def perform(sources: Sources, task: a.Task) -> None:
     for action in task.actions:
         sources.creations.admit(_is_urgent(sources, action))
         sources.store.confirm()
         try:
-            with Aftermath(sources, task, action, me) as after:
+            with Aftermath(sources, task, action) as after:
                 _perform(sources, action, after)
         except GitHubError as error:
             tracked = sources.tracked.get(action.number) if isinstance(action, a.Talk) else None

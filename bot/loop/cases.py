@@ -61,6 +61,8 @@ def gather(
 
 
 def _add(sources: Sources, scene: Scene, case: Case, number: int) -> None:
+    if reason := sources.state.unreadable.get(number):
+        raise ServicingError(f"#{number}: {reason}")
     tracked = sources.tracked[number]
     pull = tracked.pull
     tracked.said |= markers.notices_of(pull, scene.me)

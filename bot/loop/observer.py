@@ -57,9 +57,7 @@ class Observer:
         with contained(facts.failures):
             self._working |= waking.named_by_new_commits(sources, self.scene)
         awake = self._wake()
-        unlinked = self._link(facts)
-        # A fix waits until GitHub shows the PR that was opened for it.
-        unseen = {*unlinked, *state.unreadable, *(echo.fix for echo in state.echoes)}
+        unseen = self._link(facts) | state.unreadable.keys()
         for group in links.groups(sources, self._working):
             if unseen.isdisjoint(group):
                 with contained(facts.failures, group[0]):

@@ -45,7 +45,9 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
         if observer.put_off and (dry_run or not _only_opens(planned.tasks, active)):
             planned = plan(observer.look(), wording, refused)
         wanted = [task for task in planned.tasks if task.key not in refused and active]
-        due = [task for task in wanted if task.key not in waiting]
+        # A fix waits until GitHub shows the PR that was opened for it.
+        unshown = {echo.fix for echo in sources.state.echoes if echo.fix}
+        due = [task for task in wanted if task.key not in waiting and task.number not in unshown]
         outcome.failures = planned.failures + [
             Failure(message, number, branch) for (_, number, branch), message in refused.items()
         ]
@@ -66,7 +68,7 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
             break
         for task in due:
             try:
-                perform(sources, task, observer.scene.me)
+                perform(sources, task)
                 outcome.tasks.append(task)
             except Postponed as reason:
                 waiting[task.key] = reason
@@ -123,7 +125,7 @@ def _remember(observer: Observer, planned: Plan, failures: list[Failure], settle
         *(r.tag for b in planned.backports for r in (b.row, *b.others)),
     }
     sources.state.shipped_in = {tag: scene.tags[tag] for tag in scene.tags.keys() & tags}
-    complete = settled and not (failures or any(echo.fix for echo in sources.state.echoes))
+    complete = settled and not failures
     sources.state.basis, sources.state.pulse = (
         observer.fingerprints() if complete else (sources.state.basis, "")
     )

@@ -23,6 +23,7 @@ from bot.store.creations import Creations
 from bot.store.memory import RepoState, Tracked
 from bot.store.store import Store
 
+MAX_LAG = 10 * echoes.LAG  # no replica is further behind
 FEW_COMMENTS = 20  # so few cost no more to read than to check
 
 P = ParamSpec("P")
@@ -89,7 +90,7 @@ class Sources:
         state.stale.discard(number)
         if isinstance(answer, Pull):
             pull: Pull | None = self.sieve.sift(answer)
-            if known and answer.updated_at < known.pull.updated_at >= now - 10 * echoes.LAG:
+            if known and answer.updated_at < known.pull.updated_at >= now - MAX_LAG:
                 # A replica that is behind must not take back what an earlier read showed.
                 pull = known.pull
                 state.stale.add(number)
@@ -132,6 +133,9 @@ class Sources:
             return held
         if not fields:
             if not held or held.state != "open":
+                return held
+            if held.created_at >= self.github.now() - MAX_LAG:
+                self._doubt(number, reason)
                 return held
             # GitHub removes a spammer's PRs. Such a one must not hold up its fix for ever.
             self.tracked[number].muted = True
