@@ -138,10 +138,9 @@ class Housekeeping(Table):
 
 
 def _method(value: object) -> object:
-    """TOML has no null, so a repository opts out of a default with `false`."""
     if value is True:
         raise ValueError('name the way to merge: "squash", "merge" or "rebase"')
-    return None if value is False or lower(value) == "off" else lower(value)
+    return False if lower(value) == "off" else lower(value)
 
 
 class Policy(Table):
@@ -190,8 +189,8 @@ class Policy(Table):
     newer_lines_first: bool = True
     path_rules: tuple[PathRule, ...] = ()
 
-    auto_merge: Annotated[Literal["squash", "merge", "rebase"] | None, BeforeValidator(_method)] = (
-        None
+    auto_merge: Annotated[Literal["squash", "merge", "rebase", False], BeforeValidator(_method)] = (
+        False
     )
     retarget: bool = False
     promotion: bool = True

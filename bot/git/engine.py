@@ -7,6 +7,7 @@ from bot.git.authorship import is_own
 from bot.git.cautions import about_history, about_result
 from bot.git.changeset import each_of, whole_of
 from bot.git.history import BranchIndex
+from bot.git.merge import replay
 from bot.git.messages import with_trailers, without_skips
 from bot.git.objects import format_commit, shown
 from bot.git.picking import Run, final_places, pick
@@ -100,9 +101,22 @@ def reverted_by(repo: Repository, commits: Sequence[str], tip: str) -> str | Non
 def only_committed_by(repo: Repository, head: str, base_tip: str, committer: Identity) -> bool:
     """Whether nobody else has added, amended or merged anything on this branch."""
     return all(
-        is_own(repo.workshop.commit(commit), committer)
+        is_own(repo.workshop.commit(commit), committer) or _is_update(repo, commit, base_tip)
         for commit in repo.rev_list(full_sha(head), f"^{full_sha(base_tip)}")
     )
+
+
+def _is_update(repo: Repository, commit: str, base_tip: str) -> bool:
+    """GitHub's "Update branch": a merge from the base, with nothing added to it."""
+    made = repo.workshop.commit(commit)
+    if len(made.parents) != 2 or not made.committer.startswith(b"GitHub"):
+        return False
+    ours, theirs = made.parents
+    base = repo.merge_base(ours, theirs)
+    if not (base and repo.is_ancestor(theirs, base_tip)):
+        return False
+    merge = replay(repo, repo.tree_of(base), repo.tree_of(ours), repo.tree_of(theirs))
+    return merge.clean and merge.tree == made.tree
 
 
 def _commit(

@@ -37,7 +37,9 @@ def landed_commits(
     run = [merge_commit]
     while len(parents) == 1:
         mainline = parents[0]
-        whole = _is_whole_pr(repo, mainline, merge_commit, pr_head)
+        whole = _is_whole_pr(repo, mainline, merge_commit, pr_head) or (
+            _is_top_of_stack(repo, mainline, merge_commit, pr_head, commit_count)
+        )
         # The end of a rebase merge also passes for the whole PR: the replay finds the rest applied.
         maybe_more = len(run) < commit_count and not (whole and _is_exact(repo, run, pr_head))
         if not (maybe_more and belongs(mainline)):
@@ -117,6 +119,17 @@ def _is_whole_pr(repo: Repository, mainline: str, landed: str, pr_head: str) -> 
         return True
     # GitHub may merge what git here would not, or differently; then the lines must be equal.
     return _lines(repo, before, after) == _lines(repo, onto, result)
+
+
+def _is_top_of_stack(repo: Repository, mainline: str, landed: str, head: str, count: int) -> bool:
+    """The same for a PR whose branch also holds those below it, which landed as other commits."""
+    base = repo.merge_base(mainline, head)
+    own = repo.rev_list(f"--max-count={count + 1}", head, f"^{base}") if base else []
+    if len(own) <= count or any(len(repo.workshop.commit(c).parents) != 1 for c in own):
+        return False
+    before, after, onto, result = map(repo.tree_of, (own[-1], head, mainline, landed))
+    merge = replay(repo, before, after, onto)
+    return merge.clean and merge.tree == result
 
 
 def _lines(repo: Repository, old_tree: str, new_tree: str) -> dict[bytes, bytes]:

@@ -6,11 +6,12 @@ from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from bot.github import queues
 from bot.github.gitdata import GitData
 from bot.github.protection import read_classic, read_rulesets
 from bot.github.pulls import read_pulls
 from bot.github.transport import GitHubError, Transport
-from bot.model.protection import METHODS, Protection
+from bot.model.protection import METHODS, Method, Protection
 from bot.model.pull import (
     GHOST,
     Batching,
@@ -21,6 +22,7 @@ from bot.model.pull import (
     ListedComment,
     Pull,
     Push,
+    QueueEntry,
     RepoInfo,
 )
 
@@ -210,7 +212,8 @@ class Client:
             activity = self._http.items(f"/repos/{repo}/activity", ref=f"refs/heads/{branch}")
             for item in islice(activity, MAX_PUSHES):
                 at = datetime.fromisoformat(item["timestamp"])
-                found.append(Push(item["before"], item["after"], at))
+                by = (item["actor"] or {}).get("login", GHOST)
+                found.append(Push(item["before"], item["after"], at, by, item["activity_type"]))
                 if at < back_to:
                     break
         except GitHubError as error:
@@ -228,6 +231,9 @@ class Client:
         """All that protects a branch, or would protect one of that name, read afresh."""
         rulesets, _ = self.rulesets(branch, None) or (Protection(), None)
         return rulesets | self.classic_protection([branch])[0]
+
+    def queue(self, branch: str) -> list[QueueEntry]:
+        return queues.read_queue(self._http, self.name, branch)
 
     def label_description(self, name: str) -> str | None:
         label = self._http.find(f"{self._root}/labels/{quote(name, safe='')}")
@@ -250,6 +256,21 @@ class Client:
 
     def edit_pull(self, number: int, fields: dict[str, str]) -> None:
         self._write("PATCH", f"pulls/{number}", fields)
+
+    def merge(self, number: int, head: str, method: Method) -> None:
+        self._write("PUT", f"pulls/{number}/merge", {"sha": head, "merge_method": method})
+
+    def update_branch(self, number: int, head: str) -> None:
+        self._write("PUT", f"pulls/{number}/update-branch", {"expected_head_sha": head})
+
+    def enqueue(self, node: str, head: str) -> None:
+        queues.enqueue(self._http, node, head)
+
+    def dequeue(self, node: str) -> None:
+        queues.dequeue(self._http, node)
+
+    def delete_branch(self, branch: str) -> None:
+        self._write("DELETE", f"git/refs/heads/{quote(branch)}")
 
     def comment(self, number: int, text: str) -> Event:
         return _written(self._write("POST", f"issues/{number}/comments", {"body": text}))

@@ -26,8 +26,8 @@ from bot.model.pull import (
     Issue,
     MergeState,
     Pull,
-    QueueEntry,
     Stamp,
+    is_app,
 )
 
 PAGE = 100  # also the most ids that one `nodes` field takes
@@ -58,6 +58,7 @@ _MERGE_STATES: dict[str, MergeState] = {
 _WHO = "{ __typename login }"
 # The same names as an enum spells them: ISSUE_COMMENT, LABELED_EVENT.
 _TYPES = ", ".join(re.sub(r"\B(?=[A-Z])", "_", name).upper() for name in _EVENTS)
+STATUS = f"context state description targetUrl creator {_WHO}"
 _COMMENT = "id fullDatabaseId body createdAt updatedAt lastEditedAt author WHO editor WHO"
 _EVENT = "id createdAt actor WHO"
 _LABELLING = f"{_EVENT} label {{ name }}"
@@ -93,11 +94,11 @@ commits(last: 1) {
           name status conclusion
           checkSuite { databaseId app { databaseId } workflowRun { event workflow { name } } }
         }
-        ... on StatusContext { context state description targetUrl creator WHO }
+        ... on StatusContext { STATUS }
       }
     }
   } } }
-}"""
+}""".replace("STATUS", STATUS)
 _MORE = "pageInfo { hasNextPage endCursor }"
 # Any of these may hold an approval, a hold or a request, so they are read to the end.
 _LISTS = {
@@ -107,7 +108,7 @@ _LISTS = {
     }}""",
     "latestOpinionatedReviews": f"""
     latestOpinionatedReviews(first: 100, after: $after, writersOnly: true) {{
-      {_MORE} nodes {{ state author WHO }}
+      {_MORE} nodes {{ state author WHO commit {{ oid }} }}
     }}""",
 }
 _PULL = f"""
@@ -118,7 +119,7 @@ baseRefName headRefName headRepository {{ nameWithOwner }}
 assignees(first: 10) {{ nodes {{ login }} }}
 reviewDecision
 baseRef {{ {CLASSIC} branchProtectionRule {{ lockBranch }} }}
-mergeStateStatus isMergeQueueEnabled mergeQueueEntry {{ position headCommit {{ oid }} }}
+mergeStateStatus isMergeQueueEnabled mergeQueueEntry {{ position }}
 closingIssuesReferences(first: 5) {{ nodes {{
   number title body author WHO repository {{ nameWithOwner }}
   comments(last: 100) {{ nodes {{ __typename {_COMMENT} }} }}
@@ -280,6 +281,7 @@ def _stamp(node: Any, entries: list[Any]) -> Stamp:
 
 def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> Pull:
     reviews = _nodes(node["latestOpinionatedReviews"])
+    of_head = [r for r in reviews if (r["commit"] or {}).get("oid") == node["headRefOid"]]
     base = node["baseRef"] or {}
     merged = node["state"] == "MERGED"
     protection, entry = classic(base), node["mergeQueueEntry"]
@@ -308,15 +310,16 @@ def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> 
         assignees=tuple(user["login"] for user in _nodes(node["assignees"])),
         milestone=(node["milestone"] or {}).get("title"),
         approving_reviewers=_reviewers(reviews, "APPROVED"),
+        head_reviewed=not all(map(is_app, _reviewers(of_head, "APPROVED"))),
         objecting_reviewers=_reviewers(reviews, "CHANGES_REQUESTED"),
         review_required=node["reviewDecision"] in ("REVIEW_REQUIRED", "CHANGES_REQUESTED"),
-        checks=tuple(map(_check, _current(contexts))),
+        checks=tuple(map(check_of, _current(contexts))),
         required_checks=tuple(check.name for check in protection.checks),
         classic=protection,
         merge_state=_MERGE_STATES.get(node["mergeStateStatus"], "unknown"),
         signed=any(_is_verified(last["commit"]) for last in _nodes(node["commits"])),
         has_queue=node["isMergeQueueEnabled"],
-        queued=entry and QueueEntry(entry["position"], (entry["headCommit"] or {}).get("oid")),
+        queued=max(entry["position"], 1) if entry else None,
         node=node["id"],
         base_locked=bool((base.get("branchProtectionRule") or {}).get("lockBranch")),
         timeline=tuple(merge(events, _review_texts(node), key=lambda e: e.at)),
@@ -380,7 +383,7 @@ def _is_manual(run: Any) -> bool:
     return bool((run["checkSuite"]["workflowRun"] or {}).get("event") == "workflow_dispatch")
 
 
-def _check(node: Any) -> Check:
+def check_of(node: Any) -> Check:
     if not node:
         return UNREADABLE
     if node["__typename"] == "CheckRun":

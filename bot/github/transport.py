@@ -31,9 +31,10 @@ SETTLE = 5  # gaps between writes, for one that got no answer to show before the
 
 
 class GitHubError(ServicingError):
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, reason: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.reason = reason or message  # in GitHub's own words
 
     @property
     def transient(self) -> bool:
@@ -144,6 +145,17 @@ class Transport:
         self._pause = FIRST_PAUSE
         return response.data
 
+    def mutate(self, text: str, **variables: Any) -> None:
+        """A GraphQL write. It is refused with status 200, and an error that has a type."""
+        body = {"query": text, "variables": variables}
+        errors = (self.write("POST", self._requester.graphql_url, body) or {}).get("errors", [])
+        kinds, answer = {e.get("type") for e in errors}, Response(200, {}, {"errors": errors})
+        if kinds & {"RATE_LIMITED", "RATE_LIMIT"}:
+            raise self._limited(answer)
+        if errors:
+            reason = _reason(answer)
+            raise GitHubError(f"GitHub refused: {reason}", None if None in kinds else 422, reason)
+
     def settle(self) -> None:
         """Gives GitHub a moment to show a write."""
         time.sleep(SETTLE * self._gap)
@@ -182,6 +194,7 @@ class Transport:
         raise GitHubError(
             f"GitHub answered {response.status} to {method} {where}: {_reason(response)}{advice}",
             response.status,
+            _reason(response),
         )
 
     def _exchange(

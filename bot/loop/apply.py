@@ -12,6 +12,14 @@ from bot.loop.observe.sources import Sources
 from bot.loop.publish import publish
 from bot.model import actions as a
 from bot.model import markers
+from bot.model.case import RefusedMerge
+
+# A refusal in these words is about a branch that moved, and does not outlast another look.
+_OVERTAKEN = ("branch was modified", "expected head")
+
+
+class NotDone(Exception):
+    """GitHub declined, and that is no failure: the next round shows where things stand."""
 
 
 def perform(sources: Sources, task: a.Task) -> None:
@@ -32,7 +40,9 @@ def perform(sources: Sources, task: a.Task) -> None:
 
 
 def _is_urgent(sources: Sources, action: a.Action) -> bool:
-    """What stops a merge never waits for the hour's creations."""
+    """What stops a merge, or makes one, never waits for the hour's creations."""
+    if isinstance(action, a.Merge | a.Enqueue | a.Dequeue):
+        return True
     return isinstance(action, a.SetStatus) and statuses.shuts_a_gate(sources, action)
 
 
@@ -73,6 +83,24 @@ def _perform(sources: Sources, action: a.Action, after: Aftermath) -> None:
         case a.RecordImport(label, description):
             github.describe_label(label, description)
             sources.state.recorded = True
+        case a.Merge(number, head, _, method):
+            pulls = (tracked.pull for tracked in sources.tracked.values())
+            base = sources.tracked[number].pull.base
+            sources.state.stale.update(
+                p.number for p in pulls if (p.state, p.base) == ("open", base)
+            )
+            with _refusable(sources, action), _once(sources, "merge", number, action):
+                github.merge(number, head, method)
+        case a.Enqueue(number, head, _, node):
+            with _refusable(sources, action), _once(sources, "queue entry", number, action):
+                github.enqueue(node, head)
+        case a.UpdateBranch(number, head):
+            with _refusable(sources, action), _once(sources, "update", number, action):
+                github.update_branch(number, head)
+        case a.Dequeue(_, node):
+            github.dequeue(node)
+        case a.DeleteBranch(number, branch):
+            _delete(sources, number, branch)
         case _:
             assert_never(action)
 
@@ -101,6 +129,32 @@ def _once(sources: Sources, kind: str, place: object, content: object) -> Iterat
         raise Postponed(f"GitHub accepted the bot's {kind}, but does not show it yet")
     yield
     sources.posted[place] = content
+
+
+@contextmanager
+def _refusable(sources: Sources, action: a.OnJudgedHead) -> Iterator[None]:
+    """A refusal becomes a blocker, so that the bot does not ask again on every pass."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.transient:
+            raise
+        reason = " ".join(error.reason.split())
+        if error.status != 409 and not any(words in reason.casefold() for words in _OVERTAKEN):
+            sources.tracked[action.number].refusal = RefusedMerge(action.basis, reason)
+        raise NotDone from None
+
+
+def _delete(sources: Sources, number: int, branch: str) -> None:
+    """A branch that is gone or protected is not worth a second try."""
+    try:
+        sources.github.delete_branch(branch)
+    except GitHubError as error:
+        if error.transient:
+            raise
+        sources.tracked[number].tidy = False
+        raise NotDone from None
+    sources.tracked[number].tidy = False
 
 
 def _courtesy(sources: Sources, comment: str) -> None:

@@ -11,6 +11,7 @@ from bot.loop.observe import (
     heads,
     landings,
     links,
+    merges,
     protections,
     watching,
 )
@@ -50,6 +51,7 @@ def gather(
     reading = read(scene, case)
     for number, carrier in case.carriers.items():
         approvals.gather_proof(sources, scene, carrier, reading.directives[number])
+        merges.gather(sources, scene, carrier, reading.directives[number])
         carrier.comparison = carriers.compare_with_original(
             sources, scene, case, carrier, reading.ledgers
         )

@@ -10,7 +10,7 @@ from bot.base.hashing import short_hash
 from bot.github import batches
 from bot.loop.cases import gather
 from bot.loop.facts import Facts
-from bot.loop.observe import cuts, links, protections, waking
+from bot.loop.observe import cuts, links, merges, protections, waking
 from bot.loop.observe.scan import HISTORY, scan
 from bot.loop.observe.sources import Sources
 from bot.rules import promotion, recognise
@@ -46,7 +46,8 @@ class Observer:
             batches.recover(state.batching)
             spare, polled = polled - moved, polled | {echo.number for echo in state.echoes}
             self.put_off = self._last_batch(state.stale | polled, spare)
-        changed = sources.reread((state.stale | polled) - self.put_off)
+        due = (state.stale | polled) - self.put_off
+        changed = sources.reread(due) | merges.ask_again(sources, self.scene, due)
         if not first and (unshown := {e.number for e in state.echoes} - sources.tracked.keys()):
             sources.github.settle()
             changed |= sources.reread(unshown)
@@ -64,6 +65,7 @@ class Observer:
                     facts.cases.append(gather(sources, self.scene, group))
                     continue
             facts.unknown += [sources.tracked[number].pull for number in group]
+        merges.read_queues(sources, facts)
         if awake:
             self._cuts(facts)
         facts.failures += [Failure(reason, number) for number, reason in state.unreadable.items()]

@@ -8,7 +8,7 @@ from bot.base.errors import Postponed, ServicingError
 from bot.git.mirror import PushRefused
 from bot.git.sshkey import CannotSign
 from bot.github.transport import GitHubError
-from bot.loop.apply import perform
+from bot.loop.apply import NotDone, perform
 from bot.loop.observe.gaps import open_gaps
 from bot.loop.observer import Observer
 from bot.loop.plan.repository import plan
@@ -40,7 +40,9 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
     refused: dict[TaskKey, str] = {}
     waiting: dict[TaskKey, Postponed] = {}
     tries: Counter[TaskKey] = Counter()
-    for rounds_left in reversed(range(MAX_ROUNDS)):
+    rounds_left = MAX_ROUNDS
+    while True:
+        rounds_left -= 1
         planned = plan(observer.look(), wording, refused)
         if observer.put_off and (dry_run or not _only_opens(planned.tasks, active)):
             planned = plan(observer.look(), wording, refused)
@@ -70,6 +72,10 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
             try:
                 perform(sources, task)
                 outcome.tasks.append(task)
+                if task.purpose in ("merge", "enqueue"):  # PRs to one branch merge in turn
+                    rounds_left = MAX_ROUNDS
+            except NotDone:
+                pass
             except Postponed as reason:
                 waiting[task.key] = reason
             except ServicingError as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bot.loop.cases import gather
 from bot.loop.facts import Facts
-from bot.loop.observe import links
+from bot.loop.observe import links, merges
 from bot.loop.observe.sources import Sources
 from bot.loop.plan.repository import plan
 from bot.model import grammar
@@ -21,7 +21,9 @@ def locate(
 ) -> Iterator[tuple[Pull, list[Row]]]:
     """Reads GitHub and git as they are now. Writes nothing, not even to the store."""
     numbers = _numbers(sources, scene, " ".join(query.split()))
-    sources.reread(numbers | sources.store.linked(scene.repo.id, numbers))
+    linked = numbers | sources.store.linked(scene.repo.id, numbers)
+    sources.reread(linked)
+    merges.ask_again(sources, scene, linked)
     numbers = {pull.number for pull in sources.pulls(numbers)}
     for number in numbers:
         tracked = sources.tracked[number]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.model.protection import Method
 from bot.model.pull import Check
 
 
@@ -84,13 +85,49 @@ class SetMilestone:
 class SetStatus:
     commit: str
     status: Check
-    numbers: tuple[int, ...]  # the PRs with this head
+    numbers: tuple[int, ...]  # the PRs with this head, or in this merge group
 
 
 @dataclass(frozen=True)
 class RecordImport:
     label: str
     description: str
+
+
+@dataclass(frozen=True)
+class OnJudgedHead:
+    """A write that GitHub makes only if the PR still has this head."""
+
+    number: int
+    head: str
+    basis: str  # a refusal is remembered under this
+
+
+@dataclass(frozen=True)
+class Merge(OnJudgedHead):
+    method: Method
+
+
+@dataclass(frozen=True)
+class Enqueue(OnJudgedHead):
+    node: str
+
+
+@dataclass(frozen=True)
+class UpdateBranch(OnJudgedHead):
+    pass
+
+
+@dataclass(frozen=True)
+class Dequeue:
+    number: int
+    node: str
+
+
+@dataclass(frozen=True)
+class DeleteBranch:
+    number: int
+    branch: str
 
 
 Action = (
@@ -106,6 +143,11 @@ Action = (
     | SetMilestone
     | SetStatus
     | RecordImport
+    | Merge
+    | Enqueue
+    | UpdateBranch
+    | Dequeue
+    | DeleteBranch
 )
 Talk = Comment | EditComment
 

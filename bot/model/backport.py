@@ -59,7 +59,8 @@ class Row:
     blockers: tuple[Blocker, ...] = ()
     release: Release | None = None
     missed: tuple[str, ...] = ()
-    note: str = ""  # why it was dropped, or how it is known to be there
+    note: str = ""  # why it was dropped, how it is known to be there, or who will merge it
+    queued: int | None = None  # its place in the merge queue
     approval: str | None = None
     approved_by: str | None = None
     merged_at: datetime | None = None

@@ -32,6 +32,13 @@ class Kind(StrEnum):
     DRAFT = "draft", OWNER, NO_WAIVER
     ADAPTED = "adapted", OWNER, NO_WAIVER
     MERGE_CONFLICT = "merge-conflict", OWNER, NO_WAIVER, "branch"
+    BEHIND = "behind", OWNER, NO_WAIVER, "branch"
+    UNSIGNED = "unsigned", OWNER, NO_WAIVER, "branch"
+    BLOCKED = "blocked", OWNER, NO_WAIVER, "branch rules"
+    UNDECIDED = "undecided", CI, NO_WAIVER
+    METHOD = "method", OPERATOR, NO_WAIVER, "method usable signed"
+    REFUSED = "refused", OWNER, NO_WAIVER, "reason"
+    EJECTED = "ejected", OWNER, NO_WAIVER, "by reason"
     # Of a backport that has no PR.
     FIX_UNMERGED = "fix-unmerged", OWNER, NO_WAIVER, "fix"
     CONFLICT = "conflict", OWNER, NO_WAIVER, "line attempt"

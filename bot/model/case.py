@@ -9,7 +9,7 @@ from bot.model.backport import Link
 from bot.model.change import Diff, Difference, Evidence, Trial
 from bot.model.landing import Landing
 from bot.model.markers import Ledger
-from bot.model.pull import Pull, Push
+from bot.model.pull import Event, Pull, Push
 
 # When a PR is next looked at: on every pass, when anything moves, when a tag or the configuration
 # does, or only if it changes itself.
@@ -47,6 +47,12 @@ class Record:
     fingerprint: str
     basis: Literal["approver", "tell", "import"]
     state: Literal["valid", "pushed", "retargeted", "overruled", "unproven", "rejected"] = "valid"
+
+
+@dataclass(frozen=True)
+class RefusedMerge:
+    basis: str  # see `Intent`
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -140,6 +146,8 @@ class Carrier(Thread):
     record: Record | None = None
     drift: tuple[Difference, ...] | None = None  # from the approved change; None if unknowable
     pushes: tuple[Push, ...] | None = None  # newest first; None if GitHub was not asked, or silent
+    refusal: RefusedMerge | None = None  # the last one
+    branch_is_spare: bool = False  # it has merged, and nothing needs the bot's branch any more
 
     @property
     def subjects(self) -> tuple[int, ...]:
@@ -160,6 +168,11 @@ class Carrier(Thread):
     @property
     def tag(self) -> str | None:
         return next((landing.tag.name for landing in self.landings.values() if landing.tag), None)
+
+    def head_was_seen_before(self, event: Event, at: datetime) -> bool:
+        """`at` is when the event took effect, which for an edited comment is later."""
+        seen = self.sighting
+        return seen is not None and event.id not in seen.earlier and seen.at <= at
 
     def ended_at(self, fix: int) -> datetime | None:
         """When it was closed, or this fix in it was reverted."""

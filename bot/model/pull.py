@@ -69,8 +69,12 @@ class Check:
 
 @dataclass(frozen=True)
 class QueueEntry:
-    position: int
-    commit: str | None = None  # its group's, which also holds every PR ahead of it
+    """A PR in a merge queue. Its group's commit also holds every PR ahead of it."""
+
+    number: int
+    head: str
+    commit: str | None = None  # the group's, once it is built
+    parent: str | None = None
     statuses: tuple[Check, ...] = ()  # on that commit
 
 
@@ -79,6 +83,8 @@ class Push:
     before: str
     after: str
     at: datetime
+    by: str = GHOST
+    kind: str = ""  # such as push, force_push or branch_creation
 
 
 @dataclass(frozen=True)
@@ -126,6 +132,7 @@ class Pull:
     assignees: tuple[str, ...] = ()
     milestone: str | None = None
     approving_reviewers: tuple[str, ...] = ()
+    head_reviewed: bool = False  # one of them is a person, and approved this very head
     objecting_reviewers: tuple[str, ...] = ()
     review_required: bool = False  # branch protection is waiting for a review
     checks: tuple[Check, ...] = ()
@@ -135,7 +142,7 @@ class Pull:
     merge_state: MergeState = "unknown"  # GitHub's own verdict, while it is open
     signed: bool = False  # GitHub has verified its head
     has_queue: bool = False  # its base has a merge queue
-    queued: QueueEntry | None = None
+    queued: int | None = None  # its place in that queue, from 1
     node: str = ""  # GraphQL's id
     timeline: tuple[Event, ...] = ()
     issues: tuple[Issue, ...] = ()

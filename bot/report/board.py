@@ -124,6 +124,7 @@ class Entry:
             "at_risk": self.at_risk,
             "release_blocker": backport.release_blocker,
             "reverted": backport.reverted_by,
+            "queued": backport.queued,
         }
 
 

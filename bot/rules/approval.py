@@ -99,7 +99,7 @@ def needs_proof(carrier: Carrier, directives: Directives) -> bool:
     if not order or directives.verb is not Verb.APPROVE:
         return False
     settled = record and (record.act == order.key or order.at < record.at)
-    return not (settled or _seen_before(carrier, order))
+    return not (settled or carrier.head_was_seen_before(order.event, order.at))
 
 
 def _follow(scene: Scene, carrier: Carrier, order: Order, directives: Directives) -> Record:
@@ -113,7 +113,8 @@ def _follow(scene: Scene, carrier: Carrier, order: Order, directives: Directives
         return replace(record, state="overruled") if record.state == "valid" else record
     basis: Literal["approver", "tell"] = "tell" if directives.tell_mode else "approver"
     new = Record(order.key, order.by, order.at, base_id(pull), pull.head, fingerprint, basis)
-    head = pull.head if _seen_before(carrier, order) else head_when_given(carrier, order)
+    seen = carrier.head_was_seen_before(order.event, order.at)
+    head = pull.head if seen else head_when_given(carrier, order)
     if head == pull.head:
         return new
     if not record and order.by_label and carrier.sighting and carrier.sighting.imported:
@@ -145,11 +146,6 @@ def _is_same_change(scene: Scene, carrier: Carrier, record: Record, fingerprint:
         return record.fingerprint == fingerprint
     changed = [difference.path for difference in carrier.drift]
     return not changed or paths.covers(scene.config.keep_approval_paths, changed)
-
-
-def _seen_before(carrier: Carrier, order: Order) -> bool:
-    seen = carrier.sighting
-    return seen is not None and order.event.id not in seen.earlier and seen.at <= order.at
 
 
 def head_when_given(carrier: Carrier, order: Order) -> str | None:

@@ -32,6 +32,7 @@ class Verb(StrEnum):
     REUSE = "reuse"
     EXCEPTION = "exception"
     DEFER = "defer"
+    MERGE = "merge"
     BLOCKER = "blocker"
     FOLLOW_UP = "follow-up"
     NEEDS = "needs"
@@ -45,7 +46,7 @@ class Verb(StrEnum):
 
 DECISIONS = (Verb.CONSIDER, Verb.APPROVE, Verb.REJECT, Verb.MORE_INFO)
 SERVICING_VERBS = (
-    *DECISIONS, Verb.WAIVE, Verb.SIGN_OFF, Verb.REUSE, Verb.EXCEPTION, Verb.DEFER,
+    *DECISIONS, Verb.WAIVE, Verb.SIGN_OFF, Verb.REUSE, Verb.EXCEPTION, Verb.DEFER, Verb.MERGE,
     Verb.BLOCKER, Verb.FOLLOW_UP, Verb.NEEDS, Verb.VERIFIED,
 )  # fmt: skip
 

@@ -12,6 +12,7 @@ from bot.config.schema import Line
 from bot.config.values import read_month
 from bot.model.blockers import WAIVABLE, Kind, Obstacle
 from bot.model.case import Carrier, Case, Fix, Rights, Thread
+from bot.model.protection import METHODS, Method
 from bot.rules import arguments, calendar, paths
 from bot.rules.commands import DECISIONS, Verb, words_of
 from bot.rules.orders import Order, Refusal, leading_lines, rights_for
@@ -19,10 +20,11 @@ from bot.rules.scene import Scene
 
 Directive = Literal[
     Verb.CONSIDER, Verb.APPROVE, Verb.REJECT, Verb.MORE_INFO, Verb.UNLABEL,
-    Verb.WAIVE, Verb.SIGN_OFF, Verb.REUSE, Verb.EXCEPTION, Verb.DEFER,
+    Verb.WAIVE, Verb.SIGN_OFF, Verb.REUSE, Verb.EXCEPTION, Verb.DEFER, Verb.MERGE,
 ]  # fmt: skip
 # An exception granted this close before a deadline is about that deadline, not the last one.
 IN_ADVANCE = timedelta(days=3)
+_PLAIN_WORDS = ("it", "this", "pr", "now", "please", "thanks", "by", "with")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Pin:
 
 
 @dataclass(frozen=True)
+class MergeOrder:
+    order: Order
+    method: Method | None = None
+
+
+@dataclass(frozen=True)
 class Directives:
     """What stands for one PR to a line, after all the orders so far."""
 
@@ -49,6 +57,7 @@ class Directives:
     sign_offs: dict[str, str] = field(default_factory=dict)  # path rule: who
     pin: Pin | None = None
     reuse: bool = False
+    merge: MergeOrder | None = None  # the latest, though a push may have made it lapse
     obeyed: tuple[Order, ...] = ()
 
     @property
@@ -125,7 +134,7 @@ def obey(
     if verb in (Verb.WAIVE, Verb.EXCEPTION, Verb.DEFER) and not (rights.approver or vouched):
         raise Refusal("not-an-approver")
     own_reuse = verb is Verb.REUSE and order.by == carrier.pull.author
-    if verb in (Verb.SIGN_OFF, Verb.REUSE) and not (rights.writer or own_reuse):
+    if verb in (Verb.SIGN_OFF, Verb.REUSE, Verb.MERGE) and not (rights.writer or own_reuse):
         raise Refusal("not-a-writer")
     match verb:
         case Verb.UNLABEL:
@@ -139,6 +148,8 @@ def obey(
             result = _sign(scene, carrier, order, so_far)
         case Verb.REUSE:
             result = replace(so_far, reuse=order.key not in thread.ledger.handled)
+        case Verb.MERGE:
+            result = replace(so_far, merge=_merge(carrier, order))
         case Verb.EXCEPTION | Verb.DEFER:
             pin = _pin(scene, carrier, order)
             arguments.check_reason(scene, carrier, order, pin.reason)
@@ -203,6 +214,20 @@ def _sign(scene: Scene, carrier: Carrier, order: Order, so_far: Directives) -> D
         raise Refusal("unknown-rule", choices=names)
     arguments.check_reason(scene, carrier, order, rest)
     return replace(so_far, sign_offs=so_far.sign_offs | {name: order.by})
+
+
+def _merge(carrier: Carrier, order: Order) -> MergeOrder:
+    """Any word but a method or a courtesy may be a condition, which the bot would not keep."""
+    if carrier.housekeeping:
+        raise Refusal("not-mine-to-merge")
+    if not carrier.pull.was_open(order.at):
+        raise Refusal("not-open")
+    text = re.sub(r"\b(when|once|if) ready\b", "", order.command.argument.casefold())
+    words = [word for word in re.findall(r"[^\s,.!`]+", text) if word not in _PLAIN_WORDS]
+    method = next((m for m in METHODS if words and words[0].lstrip("-") == m), None)
+    for word in words[bool(method) :]:
+        raise Refusal("unclear", word=word)
+    return MergeOrder(order, method)
 
 
 def _pin(scene: Scene, carrier: Carrier, order: Order) -> Pin:

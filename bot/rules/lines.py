@@ -52,6 +52,10 @@ def head_for(line: Line, fix: int = 1) -> str:
     return f"backport/pr-{fix}-to-{line.target}"
 
 
+def is_backport_branch(name: str) -> bool:
+    return bool(re.match(r"backport/pr-\d+-to-", name))
+
+
 def is_supported(line: Line, now: datetime) -> bool:
     return not line.end_of_support or now.date() <= line.end_of_support
 

@@ -7,8 +7,8 @@ from bot.config.schema import Line, PathRule
 from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier, Case, Fix
 from bot.model.markers import Ledger
-from bot.model.pull import Pull, same_name
-from bot.rules import paths, sections
+from bot.model.pull import Pull
+from bot.rules import paths, protection, sections
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
 from bot.rules.holds import holds
@@ -31,8 +31,7 @@ def obstacles(
         *_paths(scene, carrier, directives),
         *_other_lines(scene, case, carrier, ledgers),
         *_other_changes(case, carrier),
-        *_checks(scene, carrier.pull),
-        *_review(scene, carrier.pull),
+        *protection.demands(scene, carrier),
         *_approval(scene, carrier, verdict, directives),
         *_branch(scene, carrier),
         *holds(scene, carrier, directives),
@@ -96,7 +95,7 @@ def _content(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
         yield Obstacle(Kind.ADAPTED if adapted else Kind.DRAFT)
     if marked := carrier.inspection.diff.conflict_markers:
         yield Obstacle(Kind.MARKERS, {"files": marked})
-    if not carrier.inspection.merges:
+    if not carrier.inspection.merges or pull.merge_state == "dirty":
         yield Obstacle(Kind.MERGE_CONFLICT, {"branch": pull.base})
     if names := unanswered(scene, pull):
         yield Obstacle(Kind.TEMPLATE, {"sections": names})
@@ -157,35 +156,6 @@ def _other_changes(case: Case, carrier: Carrier) -> Iterator[Obstacle]:
         state = companion.link.state
         if state != "merged" and not (companion.mutual and state == "open"):
             yield Obstacle(Kind.COMPANION, {"link": companion.link})
-
-
-def _checks(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
-    """Where no check is named as required, every one that has reported counts."""
-    protected = [name for name in pull.required_checks if not same_name(name, scene.config.gate)]
-    reported = [check for check in pull.checks if not same_name(check.name, scene.config.gate)]
-    required = scene.config.required_checks
-    if required is None:
-        required = tuple(protected or (check.name for check in reported))
-    failing, pending = [], []
-    for name in dict.fromkeys([*required, *protected]):
-        results = {check.result for check in reported if same_name(check.name, name)}
-        if "failure" in results:
-            failing.append(name)
-        elif results != {"success"} and not same_name(name, scene.config.gate):
-            pending.append(name)
-    if failing or pending:
-        enforced = any(name in protected for name in (*failing, *pending))
-        values = {"failing": failing, "pending": pending}
-        yield Obstacle(Kind.CHECKS, values, owners_turn=bool(failing), enforced=enforced)
-
-
-def _review(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
-    needed = scene.config.required_reviews - len(pull.approving_reviewers)
-    if pull.objecting_reviewers or needed > 0 or pull.review_required:
-        values = {"objectors": pull.objecting_reviewers, "needed": max(needed, 1)}
-        yield Obstacle(
-            Kind.REVIEW, values, bool(pull.objecting_reviewers), enforced=pull.review_required
-        )
 
 
 def _approval(

@@ -80,7 +80,7 @@ def _obey(scene: Scene, case: Case, thread: Thread, order: Order, reading: Readi
             reading.handle(order.number, order)
         case (
             Verb.CONSIDER | Verb.APPROVE | Verb.REJECT | Verb.MORE_INFO | Verb.UNLABEL
-            | Verb.WAIVE | Verb.SIGN_OFF | Verb.REUSE | Verb.EXCEPTION | Verb.DEFER
+            | Verb.WAIVE | Verb.SIGN_OFF | Verb.REUSE | Verb.EXCEPTION | Verb.DEFER | Verb.MERGE
         ):  # fmt: skip
             _direct(scene, case, thread, verb, order, reading)
         case _:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.model.backport import Gap, Promotion, Seen
-from bot.model.case import Attention, Record, Rights, Sighting
+from bot.model.case import Attention, Record, RefusedMerge, Rights, Sighting
 from bot.model.echo import Echo
 from bot.model.markers import Ledger
 from bot.model.protection import Rules
@@ -25,6 +25,8 @@ class Tracked:
     sighting: Sighting | None = None
     record: Record | None = None
     links: dict[str, Seen] = field(default_factory=dict)
+    refusal: RefusedMerge | None = None
+    tidy: bool = False  # its branch is to be deleted once it has merged
     named: bool = False  # by a commit on a line
 
     def targets(self, repo: str) -> set[int]:

@@ -83,7 +83,7 @@ def test_the_manifest_its_link_and_doctor_name_the_same_permissions():
     guide = (ROOT / "docs/getting-started.md").read_text()
     query = parse_qs(re.search(r"/settings/apps/new\?(\S+)", guide)[1])
     linked = {name: level for name, (level,) in query.items() if level in ("read", "write")}
-    assert MANIFEST["default_permissions"] == linked == PERMISSIONS
+    assert MANIFEST["default_permissions"] == linked == PERMISSIONS | {"merge_queues": "read"}
 
 
 def test_github_knows_the_manifests_permissions_and_events():

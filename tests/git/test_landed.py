@@ -74,3 +74,13 @@ def test_an_open_pr_is_tried_as_its_net_change(project):
     commit = squashed(project.repo, head, project.tip("main"), "Fix")
     assert commit == squashed(project.repo, head, project.commit("main", {"a": "a"}), "Fix")
     assert attempt(project.repo, [commit], onto).outcome == "clean"
+
+
+def test_the_top_of_a_squashed_stack_is_its_own_change(project, head):
+    squash(project)
+    top = project.commit("topic", {"test": "better test\n"}, "Three")
+    landed = project.commit("main", {"test": "better test\n"}, "Squashed top")
+    assert landed_commits(project.repo, landed, top, never, 1) == (landed,)
+    more = project.commit("main", {"other": "other\n"}, "Something else")
+    with pytest.raises(UnsureSelection):
+        landed_commits(project.repo, more, top, never, 1)

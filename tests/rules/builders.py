@@ -16,6 +16,7 @@ from bot.loop.plan.result import Plan, Voice
 from bot.model.case import Carrier, Case, Fix, Inspection, Rights, Sighting
 from bot.model.change import Diff
 from bot.model.markers import Ledger
+from bot.model.protection import Protection, RequiredCheck, Rules
 from bot.model.pull import Event, Pull, RepoInfo
 from bot.rules import approval, labels, readiness
 from bot.rules.lines import lines_of
@@ -88,6 +89,7 @@ def pull(number, timeline=(), **fields):
         "head_repo": REPO,
         "created_at": START,
         "updated_at": START,
+        "merge_state": "mergeable",
         "labels": tuple(e.text for e in last.values() if e.kind == "labeled"),
     }
     return Pull(number=number, timeline=tuple(timeline), **defaults | fields)
@@ -207,7 +209,8 @@ def decided(*threads, within=None, cuts=()):
     return Decided(whole, within or scene(), cuts)
 
 
-def backport_after(*steps, settings="", now=NOW, **fields):
+def backport_after(*steps, settings="", now=NOW, protected=(), **fields):
     """What is decided about #2, after some steps on it. See `events` and `carrier`."""
-    within = scene(settings, now=now)
+    rules = Rules(Protection(checks=tuple(map(RequiredCheck, protected))))
+    within = scene(settings, now=now, rules={STAGING_8: rules})
     return decided(carrier(*events(*steps), within=within, **fields), within=within)

@@ -11,7 +11,7 @@ from tests.rules import builders as a
 from tests.world import STAGING_8
 
 APPROVE = "rm: /servicing approve"
-PROTECTED = {"required_checks": ("build", "servicing/approval")}
+PROTECTED = {"protected": ("build", "servicing/approval")}
 NUGET = """
 [[path_rules]]
 name = "Package authoring"

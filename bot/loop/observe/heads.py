@@ -31,9 +31,12 @@ def aimed(
         same = result and mirror.tree_of(result) == mirror.tree_of(open_carrier.pull.head)
         return replace(attempt, up_to_date=bool(same) and open_carrier.inspection.base == tip)
     used = {(carrier.pull.head_branch, carrier.pull.head) for carrier in case.carriers.values()}
+    merged = {c.pull.head_branch for c in case.carriers.values() if c.pull.merged_at}
     stem = head_for(line, fix.pull.number)
     for name in (stem if n == 1 else f"{stem}-{n}" for n in count(1)):
         at = scene.branches.get(name)
+        if at is None and name in merged:
+            continue  # so that the merged PR's branch can be restored
         if at is None:
             return replace(attempt, free_branch=name)
         if (name, at) in used or not fix.pull.merge_commit:

@@ -1,6 +1,7 @@
 """Links each PR on a line to the fixes that it carries, and groups them into cases."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bot.git import queries
 from bot.git.mirror import Mirror
@@ -22,13 +23,33 @@ def is_housekeeping(scene: Scene, pull: Pull) -> bool:
     return bool(own_branch) or is_promotion(scene, pull) or recognise.is_housekeeping(pull)
 
 
+def unstacked(sources: Sources, scene: Scene, pull: Pull) -> Pull:
+    """A merged stack's PRs may go on naming the branch below as their base, not the trunk."""
+    if pull.merge_commit and not (scene.is_fix(pull) or scene.line_of(pull)):
+        trunks = [scene.repo.default_branch, *(line.target for line in scene.lines)]
+        for trunk in filter(scene.branches.__contains__, trunks):
+            if sources.git(_landed_on)(pull.merge_commit, scene.branches[trunk]):
+                pull = sources.tracked[pull.number].pull = replace(pull, base=trunk)
+                break
+    return pull
+
+
+def _landed_on(mirror: Mirror, commit: str, tip: str) -> bool:
+    """Directly, and not inside a branch that was merged there."""
+    mirror.fetch([tip])
+    if not (mirror.has(commit) and mirror.is_ancestor(commit, tip)):
+        return False
+    return commit in mirror.rev_list("--first-parent", tip, f"^{commit}~1")
+
+
 def fixes_of(sources: Sources, scene: Scene, pull: Pull, depth: int = 0) -> tuple[int, ...]:
+    pull = unstacked(sources, scene, pull)
     if not scene.line_of(pull) or is_housekeeping(scene, pull) or depth > MAX_CHAIN:
         return ()
     citation = recognise.cited(pull, scene.repo.name)
     found: list[int] = []
     for cited in sources.pulls(citation.numbers or _by_commit(sources, scene, pull, citation)):
-        if scene.is_fix(cited):
+        if scene.is_fix(unstacked(sources, scene, cited)):
             found.append(cited.number)
         elif cited.base != pull.base:
             found += fixes_of(sources, scene, cited, depth + 1)

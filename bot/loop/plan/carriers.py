@@ -61,6 +61,7 @@ def plan_carrier(plan: Plan, backports: Backports, carrier: Carrier) -> None:
         record=verdict.record if verdict else None,
         directives=directives,
         offer=offer,
+        intent=rows.intent_of(carrier) if is_open else None,
     )
     if directives.reuse and offer:
         talk.insert(0, EditPull(number, {"body": sections.fill(pull.body, offer[1])}))

@@ -7,7 +7,7 @@ from typing import Literal
 from bot.loop.facts import Facts
 from bot.loop.plan.result import Plan, Voice
 from bot.model.actions import SetStatus
-from bot.model.pull import Check, Pull, same_name
+from bot.model.pull import Check, Pull, QueueEntry, same_name
 from bot.rules import approval, records
 from bot.rules.approval import Verdict
 from bot.rules.commands import Verb
@@ -44,6 +44,8 @@ def plan_gates(plan: Plan, voice: Voice, facts: Facts) -> None:
         if wanted and not all(any(_same(check, wanted) for check in p.checks) for p in pulls):
             numbers = tuple(pull.number for pull in pulls)
             plan.do("gate", numbers[0], SetStatus(head, wanted, numbers))
+    for branch, entries in facts.queues.items():
+        _plan_groups(plan, voice, facts, branch, entries)
     # A PR that was rejected and closed between two passes can be reopened, so it needs the record.
     for case, reading in facts.cases:
         for number, carrier in case.carriers.items():
@@ -54,6 +56,31 @@ def plan_gates(plan: Plan, voice: Voice, facts: Facts) -> None:
                 verdict = Verdict("rejected", approval.rejection(carrier, order))
                 status = _status({number: verdict}, voice, [pull])
                 plan.do("gate", number, SetStatus(pull.head, status, (number,)))
+
+
+def _plan_groups(
+    plan: Plan, voice: Voice, facts: Facts, branch: str, entries: list[QueueEntry]
+) -> None:
+    """A merge group holds the PRs ahead of it too, so it passes only if all of them do."""
+    scene, judged = facts.scene, {(pull.number, pull.head, pull.base) for pull in facts.pulls}
+    passes, parents = True, {None, scene.branches.get(branch)}
+    for place, entry in enumerate(entries, 1):
+        verdict = plan.verdicts.get(entry.number)
+        # On any other parent it still holds a PR that has left the queue.
+        is_known = (entry.number, entry.head, branch) in judged and entry.parent in parents
+        passes = passes and is_known and verdict is not None and verdict.opens_gate
+        parents.add(entry.commit)
+        shown = next((s for s in entry.statuses if same_name(s.name, scene.config.gate)), None)
+        if entry.commit and passes != (shown is not None and shown.result == "success"):
+            status = Check(
+                scene.config.gate,
+                "success" if passes else "pending",
+                scene.me,
+                _plain(voice.say("group_gate.txt", passes=passes)),
+                f"{scene.repo.url}/pull/{entry.number}",
+            )
+            numbers = tuple(ahead.number for ahead in entries[:place])
+            plan.do("gate", entry.number, SetStatus(entry.commit, status, numbers), branch=branch)
 
 
 def _status(judged: dict[int, Verdict], voice: Voice, pulls: list[Pull]) -> Check:
@@ -81,7 +108,10 @@ def _in_doubt(voice: Voice, pulls: list[Pull]) -> Check | None:
 
 
 def _described(voice: Voice, verdict: Verdict | None, pull: Pull, shared: bool = False) -> str:
-    text = voice.say("gate.txt", verdict=verdict, pull=pull, shared=shared)
+    return _plain(voice.say("gate.txt", verdict=verdict, pull=pull, shared=shared))
+
+
+def _plain(text: str) -> str:
     plain = re.sub("[\U00010000-\U0010ffff]", "", text)  # GitHub refuses most emoji here
     return " ".join(plain.split())[:MAX_DESCRIPTION]
 

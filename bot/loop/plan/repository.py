@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.base.containment import contained
 from bot.loop.facts import Facts
-from bot.loop.plan import whereabouts
+from bot.loop.plan import merges, whereabouts
 from bot.loop.plan.backports import Backports
 from bot.loop.plan.carriers import plan_carrier
 from bot.loop.plan.fixes import plan_fix
@@ -18,8 +18,10 @@ from bot.model.actions import Action, React, RecordImport, Talk, Task, TaskKey
 from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier
 from bot.model.pull import Pull
-from bot.rules import readiness
+from bot.rules import merging, protection, readiness
 from bot.wording.templates import Wording
+
+_URGENT = ("dequeue", "merge", "enqueue")
 
 
 def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan:
@@ -39,8 +41,9 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
         plan_gates(result, voice, facts)
     muted = {t.pull.number for case, _ in facts.cases for t in case.threads if t.muted}
     result.tasks = [task for task in (_silenced(t, muted) for t in result.tasks) if task.actions]
-    # A gate that should be shut comes before any talk.
-    result.tasks.sort(key=lambda task: task.purpose != "gate")
+    result.tasks = merges.one_merge_per_branch(result.tasks)
+    # A gate that should be shut comes before any talk, and so does a merge, while its facts hold.
+    result.tasks.sort(key=lambda task: (task.purpose != "gate", task.purpose not in _URGENT))
     if result.tasks and not scene.recorded:
         record = RecordImport(scene.config.labels.pending, markers.since_record(scene.since))
         result.tasks.insert(0, Task("record the first import", (record,)))
@@ -56,6 +59,10 @@ def _plan_case(rows: Rows, heads: dict[str, list[Pull]]) -> Plan:
         plan_carrier(result, backports, carrier)
     for fix in case.fixes.values():
         plan_fix(result, backports, fix)
+    for number, carrier in case.carriers.items():
+        merges.plan_tidying(result, carrier)
+        if number in obstacles:
+            merges.plan_merge(result, voice, carrier, rows.intent_of(carrier), obstacles[number])
     for backport in result.backports:
         if backport.fix not in case.fixes:  # a PR that is its own fix
             result.whereabouts[backport.fix] = [backport.row]
@@ -74,16 +81,21 @@ def _plan_case(rows: Rows, heads: dict[str, list[Pull]]) -> Plan:
 
 
 def _obstacles(rows: Rows, carrier: Carrier, heads: dict[str, list[Pull]]) -> list[Obstacle]:
-    pull, reading, verdicts = carrier.pull, rows.reading, rows.verdicts
+    scene, pull, reading, verdicts = rows.scene, carrier.pull, rows.reading, rows.verdicts
     verdict, directives = verdicts.get(pull.number), reading.directives[pull.number]
-    found = readiness.obstacles(
-        rows.scene, rows.case, carrier, verdict, directives, reading.ledgers
-    )
+    found = readiness.obstacles(scene, rows.case, carrier, verdict, directives, reading.ledgers)
     sharing = (other.number for other in heads.get(pull.head, ()) if other is not pull)
     shut = [n for n in sharing if not (n in verdicts and verdicts[n].opens_gate)]
     if shut and verdict and verdict.passes:
         found.append(Obstacle(Kind.APPROVAL, {"standing": "shared", "others": shut}))
-    return found
+    found += merging.obstacles(scene, carrier, rows.intent_of(carrier))
+    # GitHub's verdict means nothing until it has seen the gate open.
+    may_post = (
+        scene.config.mode == "active" and ("gate", pull.number, None) not in rows.voice.refused
+    )
+    is_opening = may_post and not (found or protection.shows_open_gate(scene, pull))
+    unexplained = None if is_opening else protection.unexplained(scene, pull, found)
+    return [*found, unexplained] if unexplained else found
 
 
 def _silenced(task: Task, muted: set[int]) -> Task:

@@ -12,7 +12,7 @@ from bot.model.case import Carrier, Case, Fix
 from bot.model.landing import Landing
 from bot.model.markers import Request
 from bot.model.pull import Pull
-from bot.rules import readiness, requests, schedule, sections
+from bot.rules import merging, readiness, requests, schedule, sections
 from bot.rules.approval import Verdict
 from bot.rules.findings import landed_on_target
 from bot.rules.reading import Reading
@@ -42,6 +42,13 @@ class Rows:
     def owner_of(self, carrier: Carrier) -> str:
         fixes = [self.case.fixes[number].pull for number in carrier.sources]
         return requests.owner(self.scene, carrier.pull, self.requests_for(carrier), fixes)
+
+    def intent_of(self, carrier: Carrier) -> merging.Intent:
+        number, asked = carrier.pull.number, self.requests_for(carrier)
+        cancelled = any(r.cancelled and r.at >= carrier.pull.created_at for r in asked)
+        landed = landed_on_target(self.case, self.reading, carrier.sources, carrier.line)
+        directives, verdict = self.reading.directives[number], self.verdicts.get(number)
+        return merging.intent(self.scene, carrier, directives, verdict, not (cancelled or landed))
 
     def placement_of(self, carrier: Carrier, sources: tuple[int, ...]) -> Placement:
         pull = carrier.pull
@@ -94,6 +101,8 @@ class Rows:
                 size=(len(diff.paths), diff.additions, diff.deletions),
                 differences=carrier.comparison or (),
                 comparison=comparison or None,
+                queued=pull.queued,
+                note=self._about_merging(carrier) if position.state == "ready" else "",
             )
         row = with_details(self.voice, self.case, self.reading, row, position.landing, carrier)
         if release := self.stranded.get(pull.number):
@@ -147,6 +156,12 @@ class Rows:
             row = replace(row, note=self._note("yields", attempt=attempt))
         who = row.owner if pull.merged_at else pull.author
         return replace(row, blockers=(self.voice.blocker(obstacle, who),) if obstacle else ())
+
+    def _about_merging(self, carrier: Carrier) -> str:
+        intent, active = self.intent_of(carrier), self.scene.config.mode == "active"
+        if carrier.pull.queued:
+            return self._note("queued", place=carrier.pull.queued)
+        return self._note("merging", restraint=intent.restraint) if intent.method and active else ""
 
     def _why_it_ended(self, carrier: Carrier, sources: tuple[int, ...], position: Position) -> str:
         pull, landing = carrier.pull, position.landing

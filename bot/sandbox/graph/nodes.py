@@ -337,8 +337,13 @@ class Nodes:
             "oid": sha,
             "message": lambda _: repo.git.commit(sha).message,
             "signature": lambda _: signature(repo, sha),
+            "status": lambda _: self.status(repo, sha),
             "statusCheckRollup": lambda _: self.rollup(repo, sha),
         }
+
+    def status(self, repo: Repo, sha: str) -> Json | None:
+        contexts = [self.check(repo, status) for status in checks.latest_statuses(repo, sha)]
+        return {"contexts": contexts} if contexts else None
 
     def rollup(self, repo: Repo, sha: str) -> Json | None:
         listed: list[CheckRun | Status] = [

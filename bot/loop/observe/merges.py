@@ -1,0 +1,63 @@
+"""Evidence for merging: GitHub's verdicts and queues, pushes since an order, and spare branches."""
+
+from collections.abc import Iterable
+
+from bot.base.containment import contained
+from bot.loop.facts import Facts
+from bot.loop.observe.sources import Sources
+from bot.model.case import Carrier
+from bot.model.pull import Push
+from bot.rules import merging, protection
+from bot.rules.directives import Directives
+from bot.rules.lines import head_for, is_backport_branch
+from bot.rules.scene import Scene
+
+
+def ask_again(sources: Sources, scene: Scene, numbers: Iterable[int]) -> set[int]:
+    """GitHub starts on a PR's verdict when it is asked for it. Gives the PRs that changed."""
+    pulls = (sources.tracked[number].pull for number in numbers if number in sources.tracked)
+    undecided = [
+        pull.number
+        for pull in pulls
+        if protection.awaits_verdict(scene, pull, gate_is_new=pull.head in sources.posted)
+    ]
+    if undecided:
+        sources.github.settle()
+    return sources.reread(undecided)
+
+
+def read_queues(sources: Sources, facts: Facts) -> None:
+    scene, pulls = facts.scene, (*facts.pulls, *facts.unknown)
+    for branch in sorted({pull.base for pull in pulls if pull.queued and scene.line_of(pull)}):
+        if scene.config.approval:
+            with contained(facts.failures, branch=branch):
+                facts.queues[branch] = sources.github.queue(branch)
+
+
+def gather(sources: Sources, scene: Scene, carrier: Carrier, directives: Directives) -> None:
+    pull, tracked = carrier.pull, sources.tracked[carrier.pull.number]
+    is_ours = carrier.by_bot and is_backport_branch(pull.head_branch)
+    if pull.state == "open":
+        tracked.tidy = is_ours and pull.head_repo == scene.repo.name
+        carrier.refusal = tracked.refusal
+        if carrier.pushes is None and merging.needs_pushes(scene, carrier, directives):
+            assert carrier.sighting
+            pushes = sources.cache.of(_pushes, sources, keep=bool)
+            carrier.pushes = pushes(pull.number, pull.head, carrier.sighting.at.isoformat())
+    elif pull.merged_at and tracked.tidy:
+        protected = "deletion" in scene.protection(head_for(carrier.line)).kinds
+        tracked.tidy = scene.branches.get(pull.head_branch) == pull.head and not protected
+        # Deleting a branch closes every PR to it or from it.
+        carrier.branch_is_spare = tracked.tidy and not (
+            sources.github.open_pulls(pull.head_branch)
+            or sources.github.open_pulls_from(pull.head_branch)
+        )
+
+
+def _pushes(sources: Sources, number: int, head: str, _: str) -> tuple[Push, ...] | None:
+    """Those that led to this head, which stay the same for as long as the bot sees it there."""
+    pull = sources.tracked[number].pull
+    if not pull.head_repo:
+        return None
+    found = sources.github.pushes(pull.head_repo, pull.head_branch, pull.created_at)
+    return tuple(found) if found and found[0].after == head else None
