@@ -106,9 +106,15 @@ class Arrivals:
 
         named = {part: repo.clues(part).picked_from for part in parts}
         picks = [part for part in parts if any(c.startswith(named[part]) for c in self.parts)]
+        if not picks and len(parts) > 1 and (whole := tuple(filter(self._is_whole_fix, parts))):
+            return tuple(dict.fromkeys([*whole, parts[-1]]))
         wanted = files(*picks) or set(content.paths_of(repo, self.original))
         own = (p for p in parts if p in picks or (files(p) & wanted and not (picks and named[p])))
         return tuple(own) or parts
+
+    def _is_whole_fix(self, commit: str) -> bool:
+        parents = self._repo.workshop.commit(commit).parents
+        return self._brings_fix(commit) and content.lacks(self._repo, self.original, parents[0])
 
     def _brings_fix(self, commit: str) -> bool:
         parents = self._repo.workshop.commit(commit).parents

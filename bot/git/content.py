@@ -44,10 +44,10 @@ def paths_of(repo: Repository, edit: Edit) -> list[bytes]:
     return [change.path for change in repo.workshop.changes(*edit)]
 
 
-def touching(repo: Repository, edit: Edit, *revisions: str) -> list[str]:
+def touching(repo: Repository, edit: Edit, *revisions: str, most: int = MAX_STEPS) -> list[str]:
     """A branch's latest commits to the edit's files, newest first."""
     paths = paths_of(repo, edit)[:MAX_PATHS]
-    limits = ("--first-parent", f"--max-count={MAX_STEPS}")
+    limits = ("--first-parent", f"--max-count={most}")
     return repo.commits_touching(paths, *limits, *revisions) if paths else []
 
 

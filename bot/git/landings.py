@@ -1,9 +1,10 @@
 """Follows each arrival of a fix on a line to its promotion, its first tag and its revert."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
+from typing import NamedTuple
 
 from bot.git import content, engine
 from bot.git.arrivals import Arrival, Arrivals, Landed
@@ -13,6 +14,8 @@ from bot.git.repository import Repository
 from bot.model.change import Evidence
 from bot.model.landing import Landing, Revert, Tag
 
+MAX_LATER = 100  # commits to a fix's files that are examined, once something has reverted it
+
 
 @dataclass(frozen=True)
 class LineRefs:
@@ -20,6 +23,13 @@ class LineRefs:
     shipping: str
     tags: tuple[Tag, ...]  # by version
     is_mainline: bool = False  # where only ancestry and reverts count, since all gets rewritten
+
+
+class Gap(NamedTuple):
+    """A time during which a branch was without an arrival."""
+
+    lost: str
+    back: str | None = None  # None if it never came back, or only as another arrival
 
 
 def landings(
@@ -37,6 +47,8 @@ class _Trace:
         self._index = cache(partial(BranchIndex, repo, fixes=fix.commits[:1]))
         self._has = cache(partial(content.has, repo))
         self._lacks = cache(partial(content.lacks, repo))
+        self._date = partial(committed_at, repo)
+        self._is_in = cache(self._look_in)
         self._finder = Arrivals(repo, fix)
         self._arrivals = list(map(self._finder.of_carrier, carriers))
         known = {part for carrier in carriers for part in parts_of(repo, carrier.commits)}
@@ -61,18 +73,17 @@ class _Trace:
         return tuple(sorted(found, key=lambda landing: landing.at))
 
     def _follow_all(self) -> list[Landing]:
-        found: list[Landing] = []
-        while len(found) < len(self._arrivals):  # following one can add another
-            found.append(self._follow(self._arrivals[len(found)]))
-        return found
+        return [landing for arrival in self._arrivals for landing in self._follow(arrival)]
 
     def _is_copy(self, arrival: Arrival, staged: Arrival) -> bool:
-        """Whether a promotion brought it from staging. A pick after a revert there is a hotfix."""
+        """Whether a promotion brought it from staging. A pick after a revert is a hotfix."""
         repo = self._repo
         if staged.at > arrival.at:
             return False
         revert = self._revert(staged, self._line.target)
-        if not revert or committed_at(repo, revert) > arrival.at:
+        before = content.touching(repo, arrival.edit, arrival.commit)[1:2]
+        reverts = [*filter(None, [revert]), *(c for c in before if repo.clues(c).is_revert)]
+        if all(self._date(commit) > arrival.at for commit in reverts):
             return True
         is_pick = repo.clues(arrival.commit).title in {
             repo.clues(c).title for c in self._finder.parts
@@ -124,37 +135,40 @@ class _Trace:
     def _picks(self, tip: str) -> list[str]:
         return [pick for part in self._finder.parts for pick in self._index(tip).picks_of(part)]
 
-    def _follow(self, arrival: Arrival) -> Landing:
+    def _follow(self, arrival: Arrival) -> Iterator[Landing]:
+        """One landing, and another for each time that it came back after a tag had lacked it."""
         repo, line = self._repo, self._line
-        on_target = self._on_target(arrival)
-        revert = self._revert(arrival, line.target if on_target else line.shipping)
-        if on_target and not revert and line.target != line.shipping:
-            revert = self._revert_on_shipping(arrival)
-        # From its next arrival on, the fix's lines in a tag are that one's.
-        later = self._arrivals[self._arrivals.index(arrival) + 1 :]
-        until = later[0].at if revert and later else None
-        tag, shipped_revert = self._first_tag(arrival, until)
-        if shipped_revert and not revert:
-            revert = shipped_revert
-            self._add_restoration(revert)
+        on_target, gaps = self._on_target(arrival), self._gaps(arrival)
+        revert = next((gap.lost for gap in gaps if not gap.back), None)
+        inherited = not arrival.pr and repo.is_ancestor(arrival.commit, self._fix.commits[-1])
+        landing = Landing(
+            arrival.commit, arrival.at, arrival.pr, arrival.evidence, inherited, on_target
+        )
+        for tag in self._tags_since(arrival):
+            if self._holds(arrival, tag.commit, revert):
+                landing = replace(landing, tag=landing.tag or tag)
+                if not gaps:
+                    break
+            elif landing.tag or repo.is_ancestor(landing.commit, tag.commit):
+                past = [g for g in gaps if self._date(g.lost) <= self._date(tag.commit)]
+                if not all(gap.back for gap in past):
+                    break
+                lost, back = past[-1] if past else ("", None)
+                if back and self._date(lost) >= landing.at and back != landing.commit:
+                    yield replace(landing, revert=Revert(lost, self._date(lost)))
+                    evidence = Evidence("empty-pick", back)
+                    landing = Landing(back, self._date(back), None, evidence, on_target=on_target)
         # A tag settles whether the shipping branch has it, unless it was reverted and restored.
-        restored = not revert and bool(self._reverts(arrival, line.target))
-        in_doubt = on_target and line.target != line.shipping and (restored or not tag)
-        promoted = in_doubt and self._holds(arrival, line.shipping, until)
-        return Landing(
-            arrival.commit,
-            arrival.at,
-            arrival.pr,
-            arrival.evidence,
-            inherited=not arrival.pr and repo.is_ancestor(arrival.commit, self._fix.commits[-1]),
-            on_target=on_target,
-            tag=tag,
-            revert=Revert(revert, committed_at(repo, revert), revert != arrival.commit)
-            if revert
-            else None,
+        restored = bool(gaps) and not revert
+        in_doubt = on_target and line.target != line.shipping and (restored or not landing.tag)
+        promoted = in_doubt and self._holds(arrival, line.shipping, revert)
+        undone = Revert(revert, self._date(revert), revert != arrival.commit) if revert else None
+        yield replace(
+            landing,
+            revert=undone,
             still_ships=promoted and bool(revert),
             staged=in_doubt and not promoted,
-            promoted_at=self._promoted_at(arrival) if promoted and not revert else None,
+            promoted_at=self._promoted_at(landing.commit) if promoted and not revert else None,
         )
 
     def _on_target(self, arrival: Arrival) -> bool:
@@ -188,46 +202,91 @@ class _Trace:
         commit = content.since_when(self._repo, content.lacks, arrival.edit, tip)
         return commit if commit and index.is_later(commit, arrival.commit) else arrival.commit
 
-    def _revert_on_shipping(self, arrival: Arrival) -> str | None:
-        """Only one that was made there. Any other is staging's, which has moved on since."""
-        repo, target, shipping = self._repo, self._line.target, self._line.shipping
-        revert = self._loss(arrival, shipping)
-        if not revert or committed_at(repo, revert) < arrival.at:
-            return None
-        from_staging = [r for other in self._arrivals for r in self._reverts(other, target)]
-        is_promoted = (
-            self._index(target).contains(revert)
-            or self._is_rebased(revert, from_staging)
-            or (bool(from_staging) and not repo.clues(revert).reverts_subject)
-        )
-        return None if is_promoted else revert
-
-    def _loss(self, arrival: Arrival, tip: str) -> str | None:
-        """The commit with which a branch lost the arrival, or whatever copy of it that it had."""
-        repo, index = self._repo, self._index(tip)
-        if index.contains(arrival.commit):
-            revert = self._revert(arrival, tip)
-            return revert if revert != arrival.commit else None
-        if not self._lacks(arrival.edit, tip):
-            reverts = [self._revert(c, tip) for c in self._copies if index.contains(c.commit)]
-            return reverts[-1] if reverts and all(reverts) else None
-        commit = content.since_when(repo, content.lacks, arrival.edit, tip)
-        parents = repo.workshop.commit(commit).parents if commit else ()
-        return commit if parents and self._has(arrival.edit, parents[0]) else None
-
-    def _first_tag(self, arrival: Arrival, until: datetime | None) -> tuple[Tag | None, str | None]:
-        """The first tag that holds the arrival, and a revert of it that a tag has shipped."""
-        repo, first = self._repo, None
-        own_reverts = self._reverts(arrival, self._line.target)
-        for tag in self._tags_since(arrival):
-            if self._holds(arrival, tag.commit, until):
-                first = first or tag
-                if not own_reverts and len(self._arrivals) == 1:
+    def _gaps(self, arrival: Arrival) -> list[Gap]:
+        """Oldest first: those of the branch that it came to, and those made on the shipping one."""
+        line, on_target = self._line, self._on_target(arrival)
+        home, gaps = line.target if on_target else line.shipping, []
+        if len(self._arrivals) > 1 or self._reverts(arrival, home):
+            for gap in self._gaps_on(arrival, home):
+                if gap.back and self._is_another(arrival, gap):
+                    gaps.append(Gap(gap.lost))
                     break
-            elif repo.is_ancestor(first.commit if first else arrival.commit, tag.commit):
-                revert = self._loss(arrival, tag.commit)
-                return first, revert and next(iter(own_reverts), revert)
-        return first, None
+                gaps += [gap] if gap.back else []
+        if all(gap.back for gap in gaps) and (revert := self._revert(arrival, home)):
+            gaps.append(Gap(revert))
+        if on_target and line.target != line.shipping:
+            gaps += self._gaps_on_shipping(arrival)
+        return sorted(gaps, key=lambda gap: self._date(gap.lost))
+
+    def _gaps_on_shipping(self, arrival: Arrival) -> list[Gap]:
+        """Only reverts that were made there. Any other is staging's, which may have moved on."""
+        repo, shipping = self._repo, self._line.shipping
+        # A PR that found the fix on staging already brings nothing to promote.
+        earlier = (a for a in self._arrivals if a.edit == arrival.edit and self._on_target(a))
+        before = self._parent(arrival.commit)
+        arrival = next((a for a in earlier if self._stands(a, before)), arrival)
+        commits = self._commits_since(arrival, shipping)
+        named = any(repo.clues(commit).is_revert for commit in commits)
+        if not (named or (commits and self._lacks(arrival.edit, shipping))):
+            return []
+        gaps: list[Gap] = []
+        for gap in self._gaps_on(arrival, shipping):
+            back = None if not gap.back or self._is_another(arrival, gap) else gap.back
+            if gaps and not gaps[-1].back:
+                gaps[-1] = Gap(gaps[-1].lost, back)
+            elif not self._is_promoted(gap.lost) and self._holds(arrival, self._parent(gap.lost)):
+                gaps.append(Gap(gap.lost, back))
+        return gaps
+
+    def _gaps_on(self, arrival: Arrival, tip: str) -> list[Gap]:
+        """Each time that a branch lost the fix, whoever had brought it or brought it back."""
+        gaps: list[Gap] = []
+        commits = self._commits_since(arrival, tip)
+        if tip != self._line.target:  # a rebased promotion is one step, whatever it replays
+            commits = list({self._date(commit): commit for commit in commits}.values())
+        had = bool(commits) and self._is_in(arrival, self._parent(commits[0]))
+        for commit in commits:
+            has = self._is_in(arrival, commit)
+            if had and not has:
+                gaps.append(Gap(commit))
+            elif has and not had and gaps:
+                gaps[-1] = Gap(gaps[-1].lost, commit)
+            had = has
+        return gaps
+
+    def _commits_since(self, arrival: Arrival, tip: str) -> list[str]:
+        """A branch's later commits to the same files, oldest first."""
+        found = content.touching(self._repo, arrival.edit, tip, f"^{arrival.commit}", most=MAX_LATER)
+        return [commit for commit in reversed(found) if self._date(commit) >= arrival.at]
+
+    def _parent(self, commit: str) -> str:
+        return next(iter(self._repo.workshop.commit(commit).parents), commit)
+
+    def _is_another(self, arrival: Arrival, gap: Gap) -> bool:
+        """Whether what ended the gap is an arrival of its own, rather than this one restored."""
+        before, after = self._index(gap.lost), self._index(gap.back or gap.lost)
+        on_staging = self._index(self._line.target).contains(after.tip)
+        if not self._on_target(arrival) and self._is_promoted(after.tip):
+            return True
+        return any(
+            after.contains(other.commit) and not before.contains(other.commit)
+            for other in self._arrivals
+            if other is not arrival and self._on_target(other) == on_staging
+        )
+
+    def _is_promoted(self, commit: str) -> bool:
+        """Whether a commit of the shipping branch only passes on what staging did."""
+        repo, target = self._repo, self._line.target
+        staged = [a for a in self._arrivals if self._on_target(a)]
+        if not repo.clues(commit).reverts_subject:
+            return any(self._is_in(a, commit) or self._lost_by(a, commit) for a in staged)
+        later = (c for a in staged for c in self._commits_since(a, target))
+        originals = (part for c in later for part in parts_of(repo, (c,)))
+        return self._index(target).contains(commit) or self._is_rebased(commit, originals)
+
+    def _lost_by(self, arrival: Arrival, commit: str) -> bool:
+        gaps = self._gaps_on(arrival, self._line.target)
+        return any(self._date(gap.lost) <= self._date(commit) for gap in gaps)
 
     def _tags_since(self, arrival: Arrival) -> list[Tag]:
         """Its descendants, and younger tags, which a squashed or picked promotion can reach."""
@@ -239,28 +298,42 @@ class _Trace:
             newer |= {tag.commit for tag in tags if committed_at(repo, tag.commit) >= arrival.at}
         return sorted((tag for tag in tags if tag.commit in newer), key=lambda tag: tag.at)
 
-    def _add_restoration(self, revert: str) -> None:
-        """Once a revert has shipped, reverting it lands the fix anew, for a later release."""
-        commit = self._index(self._line.target).restoration_of(revert)
-        if commit and not any(commit in arrival.commits for arrival in self._arrivals):
-            self._arrivals.append(self._finder.at((commit,), Evidence("empty-pick", commit)))
+    def _holds(self, arrival: Arrival, tip: str, revert: str | None = None) -> bool:
+        """Whether the fix is there, and is this arrival's. `revert` is the one that ended it."""
+        index, made_at = self._index(tip), self._date(tip)
+        if not (index.contains(arrival.commit) or made_at >= arrival.at):
+            return False
+        if revert:
+            later = self._arrivals[self._arrivals.index(arrival) + 1 :]
+            is_heirs = any(self._holds(heir, tip) for heir in later)
+            if is_heirs and made_at >= self._date(revert):
+                return False
+        if not index.contains(arrival.commit):
+            copies = (copy for copy in self._copies if copy.at >= arrival.at)
+            is_others = any(self._stands(other, tip) for other in self._arrivals)
+            if is_others and not any(index.contains(copy.commit) for copy in copies):
+                return False
+        return self._is_in(arrival, tip)
 
-    def _holds(self, arrival: Arrival, tip: str, until: datetime | None) -> bool:
-        index, made_at = self._index(tip), committed_at(self._repo, tip)
-        has_commit = index.contains(arrival.commit)
-        if has_commit and not self._revert(arrival, tip):
+    def _stands(self, arrival: Arrival, tip: str) -> bool:
+        return self._index(tip).contains(arrival.commit) and not self._revert(arrival, tip)
+
+    def _look_in(self, arrival: Arrival, tip: str) -> bool:
+        """The files have the last word. Where its lines have changed since, history tells."""
+        repo = self._repo
+        if self._stands(arrival, tip) or self._has(arrival.edit, tip):
             return True
-        if made_at < arrival.at or (until and made_at >= until):
+        if self._is_lost(arrival) or self._lacks(arrival.edit, tip):
             return False
-        before = self._arrivals[: self._arrivals.index(arrival)]
-        if any(index.contains(a.commit) and not self._revert(a, tip) for a in before):
-            return False  # the lines there are an earlier arrival's
-        if self._has(arrival.edit, tip):
+        if self._index(self._line.target).contains(tip):
+            return False
+        if self._is_overwritten(arrival, tip) or any(self._stands(c, tip) for c in self._copies):
             return True
-        if has_commit or self._is_lost(arrival) or self._lacks(arrival.edit, tip):
-            return False
-        copies = (copy for copy in self._copies if index.contains(copy.commit))
-        return self._is_overwritten(arrival, tip) or any(not self._revert(c, tip) for c in copies)
+        last = self._commits_since(arrival, tip)[-1:]
+        return any(
+            not repo.clues(commit).is_revert and self._is_in(arrival, self._parent(commit))
+            for commit in last
+        )
 
     def _is_overwritten(self, arrival: Arrival, tip: str) -> bool:
         """Whether the tip has it together with later commits of staging to the same lines."""
@@ -270,9 +343,9 @@ class _Trace:
             for later in content.touching(repo, own, self._line.target, f"^{arrival.commit}")
         )
 
-    def _promoted_at(self, arrival: Arrival) -> datetime | None:
+    def _promoted_at(self, commit: str) -> datetime | None:
         """An exception that was picked arrives a month before the commit itself."""
         shipping = self._line.shipping
-        picks = self._index(shipping).picks_of(arrival.commit)
-        dates = (merged_in_at(self._repo, commit, shipping) for commit in (arrival.commit, *picks))
+        picks = self._index(shipping).picks_of(commit)
+        dates = (merged_in_at(self._repo, each, shipping) for each in (commit, *picks))
         return min(filter(None, dates), default=None)

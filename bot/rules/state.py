@@ -112,7 +112,10 @@ def _answers(request: Request, item: Claim | Landing) -> bool:
     if isinstance(item, Landing):
         if not item.revert:
             return True
-        return item.pr not in request.replaces if item.pr else item.revert.at > request.at
+        # A PR that was reverted before the request can be restored after it, and reverted anew.
+        if item.pr and (request.insist or item.pr not in request.replaces):
+            return item.pr not in request.replaces
+        return item.revert.at > request.at
     if item.state in ("open", "ready"):
         return True
     ended_before = item.pr in request.replaces or (item.closed_at or request.at) < request.at

@@ -25,6 +25,11 @@ class Landing:
     tag: Tag | None = None  # the first of the tags that have held it since the last that did not
     tags: list[Tag] = field(default_factory=list)  # every tag that held it
 
+    @property
+    def run(self):
+        """The names of the tags that have held it since the last that did not."""
+        return [tag.name for tag in self.tags if self.tag and tag.seen >= self.tag.seen]
+
 
 class Landings(list):
     @property

@@ -152,7 +152,8 @@ def _is_possible(seen, fix, claim, true):
                 merged = seen.git.commit(pull.merge_commit).at
                 held = own if merged < seen.tags[claim.tag].seen else []
             if claim.reverted:
-                return any(each.reverted_on or not each.tag for each in held)
+                # Once a tag has shipped its revert, what comes back is a new landing.
+                return any(each.reverted_on or claim.tag not in each.run for each in held)
             return any(not each.reverted_on for each in held)
         case "merged":
             return bool(landings.standing)
