@@ -105,7 +105,7 @@ def test_ready_means_that_a_writer_can_merge(world, seed_number):
     rng, outcomes = random.Random(seed_number), set()
     for _ in range(12):
         ready, merged, story = play(world, rng)
-        assert ready == merged, story
+        assert ready == merged, repr(story)
         outcomes.add(merged)
     assert outcomes == {True, False}
 

@@ -50,15 +50,12 @@ def unexplained(scene: Scene, pull: Pull, found: Sequence[Obstacle]) -> Obstacle
 
 def awaits_verdict(scene: Scene, pull: Pull, gate_is_new: bool) -> bool:
     """It may well be ready, and GitHub has only begun to work out whether it would merge it."""
-    unsettled = pull.merge_state == "unknown" or (gate_is_new and pull.merge_state == "blocked")
-    if (
-        not (unsettled and pull.state == "open" and scene.line_of(pull))
-        or pull.draft
-        or pull.queued
-    ):
+    is_candidate = pull.state == "open" and not (pull.draft or pull.queued or pull.review_required)
+    is_reviewed = len(pull.approving_reviewers) >= scene.config.required_reviews
+    if not (is_candidate and is_reviewed and scene.line_of(pull) and shows_open_gate(scene, pull)):
         return False
-    unmet = [*_review(scene, pull), *(o for o in _checks(scene, pull) if o.enforced)]
-    return shows_open_gate(scene, pull) and not unmet
+    may_lag = gate_is_new and all(check.result == "success" for check in pull.checks)
+    return pull.merge_state == "unknown" or (pull.merge_state == "blocked" and may_lag)
 
 
 def shows_open_gate(scene: Scene, pull: Pull) -> bool:
