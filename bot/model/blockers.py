@@ -1,6 +1,6 @@
 """What can stand in a backport's way.
 
-A blocker has a declaration here, a rule in `rules/readiness.py`, and its words in
+A blocker has a declaration here, a rule that `rules/readiness.py` reaches, and its words in
 `templates/blocker.md`.
 """
 

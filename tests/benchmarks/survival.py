@@ -1,6 +1,6 @@
-"""Plays the story of tests/faults/ under many fault schedules. It needs Debian's PostgreSQL.
+"""Plays a story of tests/faults/ under many fault schedules. It needs Debian's PostgreSQL.
 
-    python -m tests.benchmarks.survival [--schedules 1000] [--jobs N]
+    python -m tests.benchmarks.survival [--schedules 1000] [--jobs N] [--story merging]
 
 First every write in turn loses its answer, and the bot is stopped before and after it. Seeded
 mixtures follow, a quarter of them with a real SIGKILL, webhooks, an overlap or two workers.
@@ -18,13 +18,15 @@ from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
+from tests.faults import merging, story
 from tests.faults.schedules import DRIVERS, each_in_turn, mixture
-from tests.faults.story import play
 from tests.postgres import server
 from tests.world import make_seed, open_world
 
+STORIES = {"opening": story.play, "merging": merging.play}
 
-def outcome(seed, postgres, faults):
+
+def outcome(play, seed, postgres, faults):
     with tempfile.TemporaryDirectory() as directory, open_world(seed, Path(directory)) as world:
         world.postgres = postgres
         try:
@@ -39,6 +41,7 @@ def main():
     parser.add_argument("--schedules", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--skip", type=int, default=0, help="to share a run between machines")
+    parser.add_argument("--story", choices=STORIES, default="opening")
     args = parser.parse_args()
     os.environ["PGPASSWORD"] = server.PASSWORD
     logging.getLogger("bot.serve.chores").disabled = True  # it would report each injected fault
@@ -47,7 +50,7 @@ def main():
         server.running() as postgres,
         ProcessPoolExecutor(args.jobs) as pool,
     ):
-        run = partial(outcome, make_seed(Path(directory)), postgres)
+        run = partial(outcome, STORIES[args.story], make_seed(Path(directory)), postgres)
         expected, writes, _ = pool.submit(run, []).result()
         assert writes, expected
         drivers = [*DRIVERS, *[None] * 3 * len(DRIVERS)]

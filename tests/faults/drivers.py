@@ -13,6 +13,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import requests
 
@@ -36,7 +37,7 @@ def each_write(around):
     write, push = Transport.write, Mirror.push
 
     def api(self, method, path, body=None):
-        with around(method, path):
+        with around(method, urlsplit(path).path):
             return write(self, method, path, body)
 
     def git(self, *args):

@@ -46,11 +46,13 @@ def play(world, faults=()):
     writes, struck = [], []
     with patch.object(transport, "TIMEOUT", IMPATIENT if "hang" in kinds else transport.TIMEOUT):
         for stage, people in enumerate([ask, approve_and_wait, push_and_miss]):
-            writes.append(_stage(world, people, [f for f in faults if f.stage == stage], struck))
-    return _state(world), writes, struck
+            writes.append(
+                play_stage(world, people, [f for f in faults if f.stage == stage], struck)
+            )
+    return final_state(world), writes, struck
 
 
-def _stage(world, people, faults, struck):
+def play_stage(world, people, faults, struck):
     """How many writes it took."""
     count, pending = 0, [fault for fault in faults if fault.kind in AT_A_WRITE]
     # A write that the bot has no record of, and that no read shows, cannot be told from none.
@@ -123,7 +125,7 @@ def _mishap(world, fault):
         world.fault("POST", "/graphql", "partial", 5, skip=fault.at // 5, field=field, error=error)
 
 
-def _state(world):
+def final_state(world):
     """Without what may fairly differ: commit ids, times, keys, and the order of PRs."""
 
     def plain(words):

@@ -23,6 +23,8 @@ def outcome(*steps, settings=AUTO, rules=None, now=a.NOW, timeline=(), change=No
     """What the bot does about merging #2, and its row."""
     scene = a.scene(settings, now=now, rules={STAGING_8: Rules(rules or Protection())})
     fields = {"checks": OPEN_GATE, "signed": True} | fields
+    label = "Servicing-approved" if APPROVE in steps else "Servicing-consider"
+    steps = [f"bot: +{label}", *steps]
     carrier = a.carrier(*timeline, *a.events(*steps), within=scene, **fields)
     planned = plan(
         a.decided(change(carrier) if change else carrier, within=scene).facts, a.WORDING, {}

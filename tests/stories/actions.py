@@ -216,6 +216,17 @@ def merge(stage, fix, line, method):
     need(_merged(stage, pull.number, method) or pull.draft)
 
 
+@action(4, FIX, LINE, ("approved", "approved", "unapproved"))
+def order_merge(stage, fix, line, standing):
+    """With all else that the bot wants, so that it has the chance to merge, or to do so wrongly."""
+    review(stage, fix, line)
+    number = _pull(stage, fix, line).number
+    stage.world.admin.comment(number, "/servicing waive newer-line not needed there")
+    if standing == "approved":
+        approve(stage, fix, line, "admin")
+    stage.world.dev.comment(number, "/servicing merge")
+
+
 # Releases
 
 
@@ -296,7 +307,7 @@ def read_views(stage):
     stage.read_views()
 
 
-@action(0, ("POST", "POST", "PATCH"), NTH[:4])
+@action(0, ("POST", "POST", "PATCH", "PUT"), NTH[:4])
 def run_losing_an_answer(stage, method, nth):
     stage.world.fault(method, "*", "lose-response", skip=int(nth))
     stage.run(disturbed=True)

@@ -70,6 +70,7 @@ class Stage:
         seen = self.seen
         seen.check_rights()
         objections, known = conduct.wanted(seen), set(seen.pulls)
+        mergeable = conduct.mergeable(seen)
         for _ in range(TRIES if disturbed else 1):
             status, _, errors = self._command(["run", "--once"], stop)
             stop = None
@@ -84,6 +85,7 @@ class Stage:
         self.rows = json.loads(self._output("status", "--json"))["backports"]
         self._note(
             conduct.check_new_pulls(seen, objections, known),
+            conduct.check_merges(seen, mergeable, self.rows),
             conduct.check_requests(seen),
             conduct.check_leftovers(seen),
             conduct.check_gates(seen),

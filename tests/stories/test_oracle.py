@@ -8,6 +8,7 @@ import pytest
 
 from tests.stories import oracle
 from tests.stories.bots import this_checkout
+from tests.stories.oracle import conduct
 from tests.stories.oracle.conduct import GATE
 from tests.stories.oracle.truth import truth
 from tests.stories.play import Outcome, perform, read, shrink
@@ -123,3 +124,15 @@ def test_shrinking_keeps_only_what_the_fault_needs():
         return Outcome(story, [Fault(kind, "", len(story) - 1)], set())
 
     assert shrink(replay(list("abcdefghijklmn")), replay).story == ["c", "h", "k"]
+
+
+@pytest.mark.parametrize(("between", "state"), [("", "merged"), ("push A 8.0", "open")])
+def test_a_merge_that_nobody_ordered_for_this_head_is_noticed(seed, tmp_path, between, state):
+    with open_stage(seed, tmp_path, this_checkout) as stage:
+        tell(stage, "run; fix A squash; ask A 8.0; run; order_merge A 8.0 approved")
+        tell(stage, f"{between}; run")
+        assert (stage.rows[0]["state"], kinds(stage)) == (state, set())
+        if state == "open":
+            allowed = conduct.mergeable(stage.seen)
+            tell(stage, "merge A 8.0 squash")
+            assert [kind for kind, _ in conduct.check_merges(stage.seen, allowed, [])] == ["merge"]

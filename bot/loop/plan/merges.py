@@ -1,15 +1,15 @@
 """Merges what is ready, or takes the one step that leads there, and tidies up afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from bot.loop.plan.result import Plan, Voice
-from bot.model.actions import DeleteBranch, Dequeue, Enqueue, Merge, Task, UpdateBranch
+from bot.model.actions import DeleteBranch, Dequeue, Enqueue, Merge, Task, TaskKey, UpdateBranch
 from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier
 from bot.rules import protection
 from bot.rules.merging import Intent
 
-_CHANGES_THE_PR = ("backport", "give way", "retarget")
+_CHANGES_THE_PR = ("backport", "give way", "retarget", "label")
 
 
 def plan_merge(
@@ -46,8 +46,17 @@ def plan_tidying(plan: Plan, carrier: Carrier) -> None:
         plan.do("delete branch", pull.number, DeleteBranch(pull.number, pull.head_branch))
 
 
-def one_merge_per_branch(tasks: list[Task]) -> list[Task]:
-    """A merge moves the base, so the other PRs to it are judged again first."""
-    merges = sorted((t for t in tasks if t.purpose == "merge"), key=lambda t: -(t.number or 0))
-    oldest = {task.branch: task for task in merges}
-    return [task for task in tasks if task.purpose != "merge" or oldest[task.branch] is task]
+def in_turn(tasks: list[Task], refused: Container[TaskKey]) -> list[Task]:
+    """A merge moves the base, so the other PRs to it are judged again first.
+
+    Talk about a PR that is merging waits too, since it is about to be out of date.
+    """
+    merges = [task for task in tasks if task.purpose == "merge" and task.key not in refused]
+    oldest = {task.branch: task for task in sorted(merges, key=lambda t: -(t.number or 0))}
+    merging = {task.number for task in merges}
+    return [
+        task
+        for task in tasks
+        if task not in merges or task is oldest[task.branch]
+        if not (task.purpose in ("comment", "reminder") and task.number in merging)
+    ]

@@ -41,7 +41,7 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
         plan_gates(result, voice, facts)
     muted = {t.pull.number for case, _ in facts.cases for t in case.threads if t.muted}
     result.tasks = [task for task in (_silenced(t, muted) for t in result.tasks) if task.actions]
-    result.tasks = merges.one_merge_per_branch(result.tasks)
+    result.tasks = merges.in_turn(result.tasks, refused)
     # A gate that should be shut comes before any talk, and so does a merge, while its facts hold.
     result.tasks.sort(key=lambda task: (task.purpose != "gate", task.purpose not in _URGENT))
     if result.tasks and not scene.recorded:

@@ -30,6 +30,26 @@ def check_new_pulls(seen, objections, known):
             yield "duplicate", f"{count} promotions are open from {branch}"
 
 
+def mergeable(seen):
+    """Before a pass: for each open PR, whether the bot may merge it."""
+    return {
+        number: pull.ordered == pull.head
+        and _is_approved(seen, pull)
+        and not (pull.draft or pull.is_held(seen.clock()))
+        for number, pull in seen.pulls.items()
+        if pull.line and pull.state == "open"
+    }
+
+
+def check_merges(seen, allowed, rows):
+    for number, may in allowed.items():
+        if seen.pulls[number].state == "merged" and not may:
+            yield "merge", f"the bot merged #{number}, which was not ordered, approved and free"
+    for row in rows:
+        if row["state"] == "ready" and allowed.get(row["pr"]) and not _excused(row):
+            yield "unmerged", f"#{row['pr']} is ready and was ordered, but the bot left it"
+
+
 def check_requests(seen):
     for fix, line in seen.requests:
         true, still_open = truth(seen, fix, line), seen.carriers(fix, line, "open")
@@ -65,6 +85,11 @@ def check_gates(seen):
         as_approved = all(_is_approved(seen, p) and p.verdict.head == head for p in pulls)
         if gate != "success" and as_approved and not any(p.is_held(seen.clock()) for p in pulls):
             yield "gate-shut", f"#{pulls[0].number} is approved as it is, but its gate is {gate}"
+
+
+def _excused(row):
+    """The bot says why it leaves a ready PR to a person."""
+    return bool(row["note"]) and "The bot will merge it" not in row["note"]
 
 
 def _is_approved(seen, pull):

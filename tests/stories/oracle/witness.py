@@ -54,6 +54,7 @@ class Pull:
     reopened: bool = False
     carries: frozenset[str] = frozenset()  # the marks that its diff adds
     named: bool = True  # its words or its branch name a fix
+    ordered: str | None = None  # the head that somebody told the bot to merge
     decisions: list[Decision] = field(default_factory=list)
 
     @property
@@ -208,6 +209,8 @@ class Witness:
             self.requests[key] = Request(at, {marks[int(match[2])]} if match[2] else kept)
         elif match := re.match(r"/backport cancel (\S+)", words):
             self.requests[marks[pull.number], match[1]] = Request(at, set(), cancelled=True)
+        elif words == "/servicing merge":
+            pull.ordered = pull.head
         elif match := re.match(r"/servicing (approve|reject|defer)", words):
             diff = self.git.diff(self.tips[pull.base], pull.head)
             self._unchecked.append((pull, Decision(by, match[1], at, pull.head, diff)))
