@@ -67,6 +67,8 @@ class Arrivals:
             evidence, edit = evidence or Evidence("empty-pick", merge), self.original
         elif whole.before == whole.after or (is_absent and repo.clues(merge).reverts_commits):
             edit = self.original  # the PR is empty, or takes the fix out again
+        elif not is_absent and any(map(self._is_whole_fix, parts[:-1])):
+            edit = self.original  # its later commits change the same lines
         at = committed_at(repo, merge)
         return Arrival(self._own(parts), at, whole, edit, evidence, carrier.pr)
 

@@ -46,7 +46,13 @@ def paths_of(repo: Repository, edit: Edit) -> list[bytes]:
 
 def touching(repo: Repository, edit: Edit, *revisions: str, most: int = MAX_STEPS) -> list[str]:
     """A branch's latest commits to the edit's files, newest first."""
-    paths = paths_of(repo, edit)[:MAX_PATHS]
+    return last_to(repo, paths_of(repo, edit), *revisions, most=most)
+
+
+def last_to(
+    repo: Repository, paths: list[bytes], *revisions: str, most: int = MAX_STEPS
+) -> list[str]:
+    paths = list(dict.fromkeys(paths))[:MAX_PATHS]
     limits = ("--first-parent", f"--max-count={most}")
     return repo.commits_touching(paths, *limits, *revisions) if paths else []
 

@@ -96,7 +96,9 @@ class BranchIndex:
     def _undoes(self, revert: str, commit: str) -> bool:
         """Titles repeat, so a revert known only by title must name no other commit or PR."""
         said, clues = self._repo.clues(revert), self._repo.clues(commit)
-        if any(self._find("id", sha[:7]) for sha in said.reverts_commits):
+        parts = map(self._repo.clues, parts_of(self._repo, (revert,)))
+        named = [sha for part in parts for sha in part.reverts_commits]
+        if not commit.startswith(tuple(named)) and any(self._find("id", s[:7]) for s in named):
             return False
         if said.reverts_prs and clues.pr and not set(said.reverts_prs) & set(clues.references):
             return False

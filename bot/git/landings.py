@@ -76,19 +76,20 @@ class _Trace:
         return [landing for arrival in self._arrivals for landing in self._follow(arrival)]
 
     def _is_copy(self, arrival: Arrival, staged: Arrival) -> bool:
-        """Whether a promotion brought it from staging. A pick after a revert is a hotfix."""
-        repo = self._repo
+        """Whether a promotion brought it from staging. A pick that a revert sets apart is not."""
+        repo, clues = self._repo, self._repo.clues(arrival.commit)
         if staged.at > arrival.at:
             return False
-        revert = self._revert(staged, self._line.target)
-        before = content.touching(repo, arrival.edit, arrival.commit)[1:2]
-        reverts = [*filter(None, [revert]), *(c for c in before if repo.clues(c).is_revert)]
-        if all(self._date(commit) > arrival.at for commit in reverts):
+        is_pick = clues.title in {repo.clues(commit).title for commit in self._finder.parts}
+        if not is_pick or self._is_rebased(arrival.commit, staged.commits):
             return True
-        is_pick = repo.clues(arrival.commit).title in {
-            repo.clues(c).title for c in self._finder.parts
-        }
-        return not is_pick or self._is_rebased(arrival.commit, staged.commits)
+        before = content.touching(repo, arrival.edit, arrival.commit)[1:2]
+        if any(repo.clues(commit).is_revert for commit in before):
+            return False
+        revert = self._revert(staged, self._line.target)
+        names_it = any(commit.startswith(clues.picked_from) for commit in staged.commits)
+        by_pr = clues.pr not in (None, self._fix.pr)
+        return not revert or (self._date(revert) > arrival.at and (by_pr or names_it))
 
     def _is_rebased(self, commit: str, originals: Iterable[str]) -> bool:
         copy, *others = map(self._repo.workshop.commit, (commit, *originals))
@@ -145,6 +146,8 @@ class _Trace:
             arrival.commit, arrival.at, arrival.pr, arrival.evidence, inherited, on_target
         )
         for tag in self._tags_since(arrival):
+            if landing.commit != arrival.commit and self._date(tag.commit) < landing.at:
+                continue
             if self._holds(arrival, tag.commit, revert):
                 landing = replace(landing, tag=landing.tag or tag)
                 if not gaps:
@@ -197,10 +200,18 @@ class _Trace:
                 return index.latest_form(revert)
         if tip == self._line.target and self._is_lost(arrival):
             return arrival.commit
-        if self._line.is_mainline or not self._lacks(arrival.edit, tip):
+        if self._line.is_mainline or not (edit := self._missing(arrival, tip)):
             return None
-        commit = content.since_when(self._repo, content.lacks, arrival.edit, tip)
+        commit = content.since_when(self._repo, content.lacks, edit, tip)
         return commit if commit and index.is_later(commit, arrival.commit) else arrival.commit
+
+    def _missing(self, arrival: Arrival, tip: str) -> content.Edit | None:
+        """The arrival's edit if none of it is there, or the original's if its lines are back."""
+        if self._lacks(arrival.edit, tip):
+            return arrival.edit
+        original = self._finder.original
+        is_back = self._lacks(original, tip) and not self._lacks(original, arrival.commit)
+        return original if is_back and not self._has(arrival.edit, tip) else None
 
     def _gaps(self, arrival: Arrival) -> list[Gap]:
         """Oldest first: those of the branch that it came to, and those made on the shipping one."""
@@ -212,7 +223,10 @@ class _Trace:
                     gaps.append(Gap(gap.lost))
                     break
                 gaps += [gap] if gap.back else []
-        if all(gap.back for gap in gaps) and (revert := self._revert(arrival, home)):
+        revert = self._revert(arrival, home) if all(gap.back for gap in gaps) else None
+        # The files outrank a tangle of reverts, or old ones that a promotion replays on a hotfix.
+        restored = any(gap.back and self._repo.clues(gap.back).is_revert for gap in gaps[-1:])
+        if revert and not ((restored or not on_target) and self._has(arrival.edit, home)):
             gaps.append(Gap(revert))
         if on_target and line.target != line.shipping:
             gaps += self._gaps_on_shipping(arrival)
@@ -227,14 +241,16 @@ class _Trace:
         arrival = next((a for a in earlier if self._stands(a, before)), arrival)
         commits = self._commits_since(arrival, shipping)
         named = any(repo.clues(commit).is_revert for commit in commits)
-        if not (named or (commits and self._lacks(arrival.edit, shipping))):
+        if not (named or (commits and self._missing(arrival, shipping))):
             return []
         gaps: list[Gap] = []
         for gap in self._gaps_on(arrival, shipping):
             back = None if not gap.back or self._is_another(arrival, gap) else gap.back
             if gaps and not gaps[-1].back:
                 gaps[-1] = Gap(gaps[-1].lost, back)
-            elif not self._is_promoted(gap.lost) and self._holds(arrival, self._parent(gap.lost)):
+            elif self._may_reach(arrival, self._parent(gap.lost)) and not self._is_promoted(
+                gap.lost
+            ):
                 gaps.append(Gap(gap.lost, back))
         return gaps
 
@@ -256,7 +272,9 @@ class _Trace:
 
     def _commits_since(self, arrival: Arrival, tip: str) -> list[str]:
         """A branch's later commits to the same files, oldest first."""
-        found = content.touching(self._repo, arrival.edit, tip, f"^{arrival.commit}", most=MAX_LATER)
+        found = content.touching(
+            self._repo, arrival.edit, tip, f"^{arrival.commit}", most=MAX_LATER
+        )
         return [commit for commit in reversed(found) if self._date(commit) >= arrival.at]
 
     def _parent(self, commit: str) -> str:
@@ -301,7 +319,7 @@ class _Trace:
     def _holds(self, arrival: Arrival, tip: str, revert: str | None = None) -> bool:
         """Whether the fix is there, and is this arrival's. `revert` is the one that ended it."""
         index, made_at = self._index(tip), self._date(tip)
-        if not (index.contains(arrival.commit) or made_at >= arrival.at):
+        if not self._may_reach(arrival, tip):
             return False
         if revert:
             later = self._arrivals[self._arrivals.index(arrival) + 1 :]
@@ -315,18 +333,26 @@ class _Trace:
                 return False
         return self._is_in(arrival, tip)
 
+    def _may_reach(self, arrival: Arrival, tip: str) -> bool:
+        return self._date(tip) >= arrival.at or self._index(tip).contains(arrival.commit)
+
     def _stands(self, arrival: Arrival, tip: str) -> bool:
         return self._index(tip).contains(arrival.commit) and not self._revert(arrival, tip)
 
     def _look_in(self, arrival: Arrival, tip: str) -> bool:
         """The files have the last word. Where its lines have changed since, history tells."""
         repo = self._repo
-        if self._stands(arrival, tip) or self._has(arrival.edit, tip):
+        edits = (arrival.edit, self._finder.original)
+        if self._stands(arrival, tip) or any(self._has(edit, tip) for edit in edits):
             return True
-        if self._is_lost(arrival) or self._lacks(arrival.edit, tip):
+        if self._is_lost(arrival) or self._missing(arrival, tip):
             return False
         if self._index(self._line.target).contains(tip):
             return False
+        files = content.up_to(repo, arrival.edit, tip)
+        for staged in reversed(self._commits_since(arrival, self._line.target)):
+            if content.up_to(repo, arrival.edit, staged) == files:
+                return self._stands(arrival, staged)
         if self._is_overwritten(arrival, tip) or any(self._stands(c, tip) for c in self._copies):
             return True
         last = self._commits_since(arrival, tip)[-1:]

@@ -86,6 +86,9 @@ class Observer:
         ]
         return short_hash(repr((scene.config, tags))), short_hash(repr((tips, closed)))
 
+    def calendars(self) -> str:
+        return short_hash(repr([line.calendar for line in self.scene.lines]))
+
     def _last_batch(self, wanted: set[int], spare: set[int]) -> set[int]:
         """When a fix has news, the polls that can share a query with the PR that it may lead to."""
         sources = self.sources
@@ -150,6 +153,8 @@ class Observer:
         if basis != state.basis:
             self._working |= sources.store.wanting(state.info.id, "on-tag")
         moved = {tag for tag, oid in state.shipped_in.items() if self.scene.tags.get(tag) != oid}
+        if state.calendars not in ("", self.calendars()):  # a tag may now be another release's
+            moved = set(state.shipped_in)
         if moved or self._new_lines:
             self._working |= {
                 backport.fix

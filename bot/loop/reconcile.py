@@ -131,6 +131,7 @@ def _remember(observer: Observer, planned: Plan, failures: list[Failure], settle
         *(r.tag for b in planned.backports for r in (b.row, *b.others)),
     }
     sources.state.shipped_in = {tag: scene.tags[tag] for tag in scene.tags.keys() & tags}
+    sources.state.calendars = observer.calendars()
     complete = settled and not failures
     sources.state.basis, sources.state.pulse = (
         observer.fingerprints() if complete else (sources.state.basis, "")

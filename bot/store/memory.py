@@ -63,6 +63,7 @@ class RepoState:
     branches: tuple[str, ...] = ()  # of its lines
     staging: dict[str, datetime] = field(default_factory=dict)  # when each was last seen
     shipped_in: dict[str, str] = field(default_factory=dict)  # the tags in use, and their objects
+    calendars: str = ""  # those by which the tags were given their releases
     branded: dict[str, datetime] = field(default_factory=dict)
     promotions: dict[int, Promotion] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()

@@ -58,6 +58,14 @@ class Line:
     def restore(self):
         self.project.do("staging", "revert", "--no-edit", self.reverted)
 
+    def again(self):
+        """Reverts staging's last commit."""
+        self.project.do("staging", "revert", "--no-edit", "HEAD")
+
+    def back_out(self):
+        """Reverts the last commit of the shipping branch."""
+        self.project.do("release", "revert", "--no-edit", "HEAD")
+
     def merge(self):
         self.project.do("release", "merge", "--no-ff", "--no-edit", "staging")
 
@@ -123,6 +131,14 @@ def shown(landing):
         ("pick, merge, tag, revert, merge, tag, pick", ["v1 reverted", "stands staged"]),
         ("pick, squash, tag, revert, squash, tag, pick", ["v1 reverted", "stands staged"]),
         ("pick, merge, tag, revert, merge, tag, restore, merge, tag", ["v1 reverted", "v3 stands"]),
+        ("pick, squash, tag, back_out, tag, squash", ["v1 reverted", "stands"]),
+        ("pick, squash, tag, back_out, tag, squash, tag", ["v1 reverted", "v3 stands"]),
+        ("pick, squash, tag, back_out, squash, tag", ["v1 stands"]),
+        ("pick, pick 2, squash, tag, back_out", ["v1 reverted"]),
+        ("plain, squash, tag, back_out, pick 1 release", ["v1 reverted", "stands"]),
+        ("pick, squash, revert, pick, back_out", ["reverted", "stands staged"]),
+        ("plain, pick 1 release, tag, undo", ["reverted", "v1 stands"]),
+        ("pick, again, merge, tag, again, merge, tag, again", ["reverted", "v2 reverted"]),
         ("pick 1 release, tag", ["v1 stands"]),
         ("pick, pick 1 release, tag", ["v1 stands"]),
     ],
@@ -151,6 +167,24 @@ def test_reverting_another_fix_of_the_same_pr_leaves_this_one(line, squashed, na
     project.do("staging", "revert", "--no-edit", other if names == "original" else commits[-1])
     (landing,) = line.found((Landed(4, "Both", commits),))
     assert (landing.pr, landing.stands) == (4, True)
+
+
+def test_the_first_of_two_reverts_is_the_one_that_counts(line):
+    line.play("pick, squash, back_out, revert")
+    (landing,) = line.found()
+    assert landing.revert.commit == line.project.tip("release")
+
+
+def test_a_pr_that_changes_nothing_does_not_undo_a_revert_on_the_shipping_branch(line):
+    line.play("pick, squash, back_out, tick")
+    empty = line.project.do("staging", "commit", "--allow-empty", "-m", "Port (#3)")
+    assert [landing.stands for landing in line.found((Landed(3, "Port", (empty,)),))] == [False] * 2
+
+
+def test_a_fix_is_gone_once_its_lines_are_as_they_were(line):
+    ported = line.project.commit("staging", {"code.txt": numbered(l5="ported")}, "Port (#3)")
+    line.play("retype, undo")
+    assert not any(landing.stands for landing in line.found((Landed(3, "Port", (ported,)),)))
 
 
 def test_an_annotated_tag_has_its_own_date(line):

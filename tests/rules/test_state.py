@@ -100,6 +100,10 @@ TABLE = {
         ("merged", None, None),
     ),
     "reverted after shipping": (found(UNDONE, **ASKED), ("shipped", 2, "reverted")),
+    "then asked again, restored and reverted anew": (
+        found(UNDONE, request=asked(4, replaces=(2,))),
+        ("shipped", 2, "reverted"),
+    ),
     "then asked again": (found(UNDONE, request=asked(6, replaces=(2,))), ("waiting", None, None)),
     "then opened again": (found(UNDONE, Claim(3, "open")), ("open", 3, None)),
     "then merged again": (found(UNDONE, landed(3, 7)), ("merged", 3, None)),

@@ -1,6 +1,7 @@
 """Finds the PRs that a line's new commits speak of, so that a finished backport can sleep."""
 
 from datetime import datetime
+from itertools import chain
 
 from bot.git import content
 from bot.git.repository import Repository
@@ -25,8 +26,12 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
     for branch, tip in moved.items():
         read = state.tips.get(branch)
         if read or tip != mainline:  # a line that was just cut has no commits of its own
-            mirror.fetch([mainline, *moved.values()])
-            for commit in _worth_reading(mirror, read, tip, mainline, scene.since - HISTORY):
+            # A promotion may name nothing, so staging tells what the shipping branch holds.
+            lines = (line for line in scene.lines if line.branch == branch != line.target)
+            staging = [tips[line.target] for line in lines if line.target in tips]
+            mirror.fetch([mainline, *moved.values(), *staging])
+            horizon = scene.since - HISTORY
+            for commit in _worth_reading(mirror, read, tip, mainline, horizon, staging):
                 numbers |= _named_by(sources, commit) or _by_title(sources, commit, tip, mainline)
     found = {pull.number for pull in sources.pulls(sorted(numbers))}
     for number in found:
@@ -36,7 +41,12 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
 
 
 def _worth_reading(
-    repo: Repository, read: str | None, tip: str, mainline: str, horizon: datetime
+    repo: Repository,
+    read: str | None,
+    tip: str,
+    mainline: str,
+    horizon: datetime,
+    staging: list[str],
 ) -> list[str]:
     if not (read and repo.has(read)):
         return repo.rev_list(f"--max-age={horizon.timestamp():.0f}", tip, f"^{mainline}")
@@ -45,8 +55,10 @@ def _worth_reading(
     shared = set(repo.rev_list(tip, f"^{read}")) - set(own)
     undoing = [c for c in shared if repo.clues(c).is_revert or repo.clues(c).picked_from]
     # A commit can undo a fix without naming it, so the last ones to the same files count too.
-    edit = content.Edit(repo.tree_of(read), repo.tree_of(tip))
-    return [*own, *undoing, *content.touching(repo, edit, read, f"^{mainline}")]
+    paths = content.paths_of(repo, content.Edit(repo.tree_of(read), repo.tree_of(tip)))
+    paths += [change.path for c in own[: content.MAX_STEPS] for change in repo.changes_of(c)]
+    before = (content.last_to(repo, paths, each, f"^{mainline}") for each in (read, *staging))
+    return list(dict.fromkeys(chain(own, undoing, *before)))
 
 
 def _named_by(sources: Sources, commit: str, depth: int = 0) -> set[int]:

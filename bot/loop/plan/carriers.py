@@ -45,7 +45,8 @@ def plan_carrier(plan: Plan, backports: Backports, carrier: Carrier) -> None:
     plan.moments += details.verifications(reading, backport)
     plan.moments += history.of_deadlines(carrier, carrier.line.branch, placement)
     # A promotion needs its exceptions, even after a tag.
-    settled = all(landing.is_settled for landing in carrier.landings.values())
+    again = case.landings.get((number, carrier.line.branch), ())  # if it is its own fix
+    settled = all(landing.is_settled for landing in (*carrier.landings.values(), *again))
     unshipped = pull.state == "merged" and (not settled or directives.pin is not None)
     # Nothing in this repository moves when a change elsewhere does, so those are polled.
     elsewhere = [*backport.companions, *filter(None, [backport.follow_up])]

@@ -32,6 +32,8 @@ class Landing:
 
 
 class Landings(list):
+    verified = False  # somebody has said so since the last revert
+
     @property
     def standing(self):
         return [landing for landing in self if not landing.reverted_on]
@@ -76,6 +78,6 @@ class Landings(list):
         stood = self.standing
         for landing in filter(is_hit, self):
             landing.reverted_on.add(branch)
-            landing.disturbed = True
+            landing.disturbed, self.verified = True, False
         for landing in self.standing if len(self.standing) < len(stood) else ():
             landing.doubted = True

@@ -37,7 +37,8 @@ def check_comments(seen, rows):
             if any(claim.reverted for claim in own) and not said.reverted:
                 yield "pr-comment", f"#{number} does not say that it was reverted"
             landed = [seen.landings[fix, pull.line] for fix in pull.carries]
-            if said.verified and all(each and not each.standing for each in landed):
+            anew = pull.state == "open" and any(each.verified for each in landed)
+            if said.verified and not anew and all(each and not each.standing for each in landed):
                 yield "verified", f"#{number} says verified, but it was reverted"
 
 

@@ -211,6 +211,9 @@ class Witness:
             self.requests[marks[pull.number], match[1]] = Request(at, set(), cancelled=True)
         elif words == "/servicing merge":
             pull.ordered = pull.head
+        elif words == "/servicing verified":
+            for line in self.lines:
+                self.landings[marks[pull.number], line].verified = True
         elif match := re.match(r"/servicing (approve|reject|defer)", words):
             diff = self.git.diff(self.tips[pull.base], pull.head)
             self._unchecked.append((pull, Decision(by, match[1], at, pull.head, diff)))
