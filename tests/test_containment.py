@@ -110,6 +110,17 @@ def test_reads_that_lag_for_several_passes_repeat_nothing(world, write):
     assert kinds == ["assignees", "comments", "comments", "labels", "labels", "pulls", "statuses"]
 
 
+def test_a_merge_that_reads_do_not_show_yet_is_left_alone(world, pr):
+    world.make_ready(pr)
+    world.configure('auto_merge = "squash"\nnewer_lines_first = false')
+    world.fault("PUT", f"pulls/{pr}/merge", "read-lag", wait=8)
+    world.run()
+    assert world.pull(pr)["merged"]
+    world.assert_quiet()
+    world.run()
+    assert (world.row(pr)["state"], world.notices(pr)) == ("merged", [])
+
+
 NOW = Clock()()
 SECOND = timedelta(seconds=1)
 PULL = Pull(1, "", "", "", "dev", "open", "base", "head", "topic", None, NOW, NOW)
@@ -128,8 +139,8 @@ EDITED = replace(SAID, text="theirs", editor="dev", edited_at=NOW + SECOND)
         ({"event": SAID}, {"timeline": (EDITED,)}, False),
         ({"event": SAID}, {"updated_at": NOW + SECOND}, False),  # somebody deleted it
         ({"event": Event("", "unlabeled", "bot", NOW, "x")}, {"labels": ("X",)}, True),
-        ({"fields": {"state": "closed"}}, {}, True),
-        ({"fields": {"state": "closed"}}, {"state": "merged"}, False),
+        ({"fields": {"base": "staging"}}, {}, True),
+        ({"fields": {"base": "staging"}}, {"state": "merged"}, False),
         ({"fields": {"head": "ours"}, "head": "head"}, {}, True),
         ({"fields": {"head": "ours"}, "head": "head"}, {"head": "theirs"}, False),
         ({"status": SHUT}, {"checks": (OPEN,), "updated_at": NOW + SECOND}, True),

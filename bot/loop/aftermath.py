@@ -7,10 +7,10 @@ from bot.loop.observe.sources import Sources
 from bot.model.actions import Action, Task
 from bot.model.echo import Echo
 from bot.model.pull import Check, Event, EventKind
-from bot.rules.echoes import status_named
+from bot.rules.echoes import stage_of, status_named
 from bot.rules.scene import LOOK_BACK
 
-_EVENTS: dict[str, EventKind] = {"state": "closed", "base": "retargeted", "milestone": "milestoned"}
+_EVENTS: dict[str, EventKind] = {"base": "retargeted", "milestone": "milestoned"}
 
 
 @dataclass
@@ -35,9 +35,16 @@ class Aftermath:
         self._known = True
 
     def opened(self, number: int) -> None:
-        self.sources.echo(Echo(number, self.sources.github.now(), fix=self.task.number))
+        now = self.sources.github.now()
+        self.sources.echo(Echo(number, now, stage="", holds=(self.task.number,)))
         self.sources.state.stale.add(number)
         self.known()
+
+    def moved_on(self, number: int) -> None:
+        """After a write whose outcome only GitHub can tell, such as a merge."""
+        tracked, now = self.sources.tracked[number], self.sources.github.now()
+        holds = (number, *tracked.sources)
+        self.sources.echo(Echo(number, now, stage=stage_of(tracked.pull), holds=holds))
 
     def pushed(self, branch: str, commit: str) -> None:
         for number in self.sources.heads(branch):
@@ -50,6 +57,9 @@ class Aftermath:
 
     def edited(self, number: int, fields: dict[str, str]) -> None:
         for name, value in fields.items():
+            if name == "state":  # it may have merged a moment before
+                self.moved_on(number)
+                continue
             event = self._event(_EVENTS[name], "") if name in _EVENTS else None
             self.sources.echo(Echo(number, self.sources.github.now(), event, {name: value}))
         self.sources.touched.add(number)

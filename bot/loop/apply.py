@@ -91,14 +91,22 @@ def _perform(sources: Sources, action: a.Action, after: Aftermath) -> None:
             )
             with _refusable(sources, action), _once(sources, "merge", number, action):
                 github.merge(number, head, method)
+            after.moved_on(number)
         case a.Enqueue(number, head, _, node):
             with _refusable(sources, action), _once(sources, "queue entry", number, action):
                 github.enqueue(node, head)
+            after.moved_on(number)
         case a.UpdateBranch(number, head):
             with _refusable(sources, action), _once(sources, "update", number, action):
                 github.update_branch(number, head)
-        case a.Dequeue(_, node):
+            after.moved_on(number)
+        case a.Dequeue(number, node):
+            if any(
+                e.number == number and "queued" in (e.stage or "") for e in sources.state.echoes
+            ):
+                raise Postponed("GitHub took it out of the queue, but does not show that yet")
             github.dequeue(node)
+            after.moved_on(number)
         case a.DeleteBranch(number, branch):
             _delete(sources, number, branch)
         case _:

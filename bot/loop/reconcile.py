@@ -14,6 +14,7 @@ from bot.loop.observer import Observer
 from bot.loop.plan.repository import plan
 from bot.loop.plan.result import Plan
 from bot.model.actions import OpenPull, Task, TaskKey
+from bot.rules.echoes import must_wait
 from bot.store.creations import Spent
 from bot.wording.templates import Wording
 
@@ -47,9 +48,7 @@ def reconcile(observer: Observer, wording: Wording, outcome: Outcome, dry_run: b
         if observer.put_off and (dry_run or not _only_opens(planned.tasks, active)):
             planned = plan(observer.look(), wording, refused)
         wanted = [task for task in planned.tasks if task.key not in refused and active]
-        # A fix waits until GitHub shows the PR that was opened for it.
-        unshown = {echo.fix for echo in sources.state.echoes if echo.fix}
-        due = [task for task in wanted if task.key not in waiting and task.number not in unshown]
+        due = [t for t in wanted if not (t.key in waiting or must_wait(t, sources.state.echoes))]
         outcome.failures = planned.failures + [
             Failure(message, number, branch) for (_, number, branch), message in refused.items()
         ]

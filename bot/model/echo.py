@@ -18,4 +18,5 @@ class Echo:
     status: Check | None = None
     replaced: Check | None = None  # by that status
     head: str | None = None  # it holds only while this is the PR's head
-    fix: int | None = None  # the PR was opened for this one
+    stage: str | None = None  # that the write moved it on from; empty if the write opened it
+    holds: tuple[int | None, ...] = ()  # the PRs whose tasks wait until a read shows it

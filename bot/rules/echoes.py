@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from bot.model.actions import Dequeue, SetStatus, Task
 from bot.model.echo import Echo
 from bot.model.pull import Check, Event, Pull, same_name
 
@@ -30,6 +31,20 @@ def overlaid(pull: Pull, echoes: Sequence[Echo]) -> Pull:
     return pull
 
 
+def stage_of(pull: Pull) -> str:
+    return f"{pull.state} {pull.head} {'queued' if pull.queued else ''}"
+
+
+def must_wait(task: Task, echoes: Sequence[Echo]) -> bool:
+    """Whether it rests on a read that is known to be behind. What stops a merge never waits."""
+    stops = all(
+        isinstance(action, Dequeue)
+        or (isinstance(action, SetStatus) and action.status.result != "success")
+        for action in task.actions
+    )
+    return not stops and any(task.number in echo.holds for echo in echoes)
+
+
 def status_named(pull: Pull, name: str) -> Check | None:
     return next((c for c in pull.checks if c.creator and same_name(c.name, name)), None)
 
@@ -38,7 +53,7 @@ def _subject(echo: Echo) -> object:
     event = echo.event
     about = event and (event.id if event.kind == "comment" else event.text.casefold())
     status = echo.status and echo.status.name
-    return echo.number, about, sorted(echo.fields), echo.assignee, status, echo.fix
+    return echo.number, about, sorted(echo.fields), echo.assignee, status, echo.stage
 
 
 def _lacks(pull: Pull, echo: Echo) -> bool:
@@ -52,8 +67,10 @@ def _lacks(pull: Pull, echo: Echo) -> bool:
         return pull.state != "merged" and any(getattr(pull, k) != v for k, v in echo.fields.items())
     if echo.assignee:
         return not any(same_name(login, echo.assignee) for login in pull.assignees)
+    if echo.stage is not None:
+        return echo.stage == stage_of(pull)
     if not (event := echo.event):
-        return not echo.fix and pull.updated_at < echo.at
+        return pull.updated_at < echo.at
     if event.kind != "comment":
         return pull.has_label(event.text) != (event.kind == "labeled")
     return not any(e.id == event.id and _is_current(e, event) for e in pull.timeline)
@@ -70,8 +87,6 @@ def _with(pull: Pull, echo: Echo) -> Pull:
         changes |= {"checks": (), "signed": False}
     if changes.keys() & {"head", "base"}:
         changes["merge_state"] = "unknown"
-    if changes.get("state") == "closed":
-        changes["closed_at"] = echo.at
     if echo.assignee:
         changes["assignees"] = (*pull.assignees, echo.assignee)
     if echo.status:

@@ -52,7 +52,8 @@ def scan(sources: Sources, scene: Scene) -> set[int]:
         if pull.number in state.stale and not (known and known.pull.updated_at >= pull.updated_at):
             moved.add(pull.number)
             if pull.updated_at >= github.now() - LAG:  # the list may be ahead of the next read
-                state.echoes = added(state.echoes, Echo(pull.number, pull.updated_at))
+                echo = Echo(pull.number, pull.updated_at, holds=(pull.number,))
+                state.echoes = added(state.echoes, echo)
     for comment in comments:
         _doubt_stamp(sources, comment)
     state.pulls, state.comments = pulls_cursor, comments_cursor

@@ -92,8 +92,7 @@ class Sources:
             pull: Pull | None = self.sieve.sift(answer)
             if known and answer.updated_at < known.pull.updated_at >= now - MAX_LAG:
                 # A replica that is behind must not take back what an earlier read showed.
-                pull = known.pull
-                state.stale.add(number)
+                pull, own = known.pull, echoes.added(own, Echo(number, now, holds=(number,)))
                 if was_unreadable:
                     self._doubt(number, "GitHub's answer about it is out of date")
             else:
