@@ -4,7 +4,7 @@ import pytest
 
 from bot.github.client import Client
 from bot.sandbox.people import rule
-from tests.world import ANSWERS, REPO, STAGING_8, STAGING_9, text
+from tests.world import ANSWERS, REPO, STAGING_8, STAGING_9, cli, text
 
 GATE = "servicing/approval"
 AUTO = 'auto_merge = "squash"\nnewer_lines_first = false'
@@ -23,7 +23,7 @@ def protect(world, *rules, **fields):
 
 
 def approve(world, pr):
-    world.author.edit_pr(pr, body=world.pull(pr)["body"].split("##")[0] + ANSWERS)
+    world.author.edit_pr(pr, body=(world.pull(pr)["body"] or "").split("##")[0] + ANSWERS)
     world.reviewer.review(pr)
     world.rm.label(pr, "Servicing-approved")
 
@@ -115,6 +115,7 @@ def test_backports_to_a_strict_branch_are_updated_and_merged_in_turn(world, pr):
     world.run()
     assert [world.row(number)["state"] for number in prs] == ["merged"] * 3
     assert [write["status"] for write in merges(world)] == [200] * 3
+    assert sum(write["path"].endswith("/update-branch") for write in world.writes()) == 2
 
 
 def test_a_branch_that_a_person_pushed_to_is_theirs_to_update(world, pr):
@@ -129,13 +130,45 @@ def test_a_branch_that_a_person_pushed_to_is_theirs_to_update(world, pr):
 
 def test_a_refusal_is_a_blocker_until_somebody_asks_again(world, pr):
     world.configure(AUTO)
-    world.fault("PUT", f"pulls/{pr}/merge", "forbidden")
+    world.fault("PUT", f"pulls/{pr}/merge", "forbidden", times=2)
     world.make_ready(pr)
-    assert list(world.blockers(pr)) == ["refused"]
-    world.assert_quiet()
+    for tries in (1, 2, 2):
+        assert (list(world.blockers(pr)), len(merges(world))) == (["refused"], tries)
+        world.assert_quiet()
+        world.clock.advance(hours=2)
+        world.run()
     world.dev.comment(pr, "/servicing merge")
     world.run()
     assert world.row(pr)["state"] == "merged"
+
+
+def test_a_head_that_github_keeps_disowning_is_a_refusal(world, pr, monkeypatch):
+    world.configure(AUTO)
+    merge = Client.merge
+    monkeypatch.setattr(Client, "merge", lambda self, n, _, how: merge(self, n, "0" * 40, how))
+    world.make_ready(pr)
+    assert (list(world.blockers(pr)), len(merges(world))) == (["refused"], 2)
+
+
+def test_a_refresh_does_not_get_a_red_backport_merged(world, pr):
+    world.configure(AUTO)
+    build(world, red := head(world, pr), "failure")
+    world.make_ready(pr)
+    world.author.commit(STAGING_8, {"src/other.cs": "other\n"}, "Other work")
+    world.author.comment(pr, "/backport to 8.0")
+    world.run()
+    assert head(world, pr) != red
+    assert world.blockers(pr)["checks"]["text"] == "Checks are pending: `build`."
+
+
+def test_a_label_that_the_first_import_found_merges_nothing(fresh):
+    fresh.configure(AUTO)
+    pr = fresh.propose(STAGING_8)
+    approve(fresh, pr)
+    fresh.clock.advance(hours=1)
+    fresh.push(pr, {"src/more.cs": "more\n"})
+    fresh.run()
+    assert (fresh.row(pr)["state"], merges(fresh)) == ("ready", [])
 
 
 def test_a_merge_whose_answer_is_lost_is_not_repeated(world, pr):
@@ -197,6 +230,7 @@ def test_a_backport_goes_through_the_queue(world, pr, queue):
     ready(world, pr)
     assert (world.row(pr)["queued"], gate_on(world, group(world, pr))) == (1, "success")
     assert "In the merge queue" in world.summary(pr)
+    assert "number 1 in the merge queue" in cli(world, "digest").stdout
     world.assert_quiet()
     build(world, group(world, pr))
     world.run()

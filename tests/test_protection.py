@@ -118,6 +118,7 @@ def test_a_label_check_that_passes_in_a_later_run_has_passed(world, pr):
     world.make_ready(pr)
     assert world.row(pr)["state"] == "ready"
     world.box.run_workflow(REPO, head, "Other", {"check-labels": "failure"})
+    world.box.run_workflow(REPO, head, "Other", {"lint": "success"}, event="push")
     world.run()
     assert list(world.blockers(pr)) == ["checks"]
 

@@ -140,7 +140,7 @@ class Housekeeping(Table):
 def _method(value: object) -> object:
     if value is True:
         raise ValueError('name the way to merge: "squash", "merge" or "rebase"')
-    return False if lower(value) == "off" else lower(value)
+    return False if lower(value) in (None, "off") else lower(value)
 
 
 class Policy(Table):

@@ -92,7 +92,9 @@ commits(last: 1) {
         __typename
         ... on CheckRun {
           name status conclusion
-          checkSuite { databaseId app { databaseId } workflowRun { event workflow { name } } }
+          checkSuite {
+            databaseId app { databaseId } workflowRun { event workflow { databaseId } }
+          }
         }
         ... on StatusContext { STATUS }
       }
@@ -119,7 +121,7 @@ baseRefName headRefName headRepository {{ nameWithOwner }}
 assignees(first: 10) {{ nodes {{ login }} }}
 reviewDecision
 baseRef {{ {CLASSIC} branchProtectionRule {{ lockBranch }} }}
-mergeStateStatus isMergeQueueEnabled mergeQueueEntry {{ position }}
+mergeStateStatus isMergeQueueEnabled mergeQueueEntry {{ position enqueuer WHO }}
 closingIssuesReferences(first: 5) {{ nodes {{
   number title body author WHO repository {{ nameWithOwner }}
   comments(last: 100) {{ nodes {{ __typename {_COMMENT} }} }}
@@ -320,6 +322,7 @@ def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> 
         signed=any(_is_verified(last["commit"]) for last in _nodes(node["commits"])),
         has_queue=node["isMergeQueueEnabled"],
         queued=max(entry["position"], 1) if entry else None,
+        queued_by=_login(entry["enqueuer"]) if entry else None,
         node=node["id"],
         base_locked=bool((base.get("branchProtectionRule") or {}).get("lockBranch")),
         timeline=tuple(merge(events, _review_texts(node), key=lambda e: e.at)),
@@ -362,8 +365,8 @@ def _current(contexts: list[Any]) -> list[Any]:
     runs = [node for node in contexts if node and node["__typename"] == "CheckRun"]
     newest: dict[object, int] = {}
     for run in runs:
-        newest[_workflow(run)] = max(_suite(run), newest.get(_workflow(run), 0))
-    kept = [run for run in runs if _suite(run) == newest[_workflow(run)]]
+        newest |= {key: max(_suite(run), newest.get(key, 0)) for key in _series(run)}
+    kept = [run for run in runs if all(_suite(run) == newest[key] for key in _series(run))]
     live = {run["name"] for run in kept if run["conclusion"] != "CANCELLED"}
     kept = [run for run in kept if run["conclusion"] != "CANCELLED" or run["name"] not in live]
     return kept + [node for node in contexts if not node or node["__typename"] != "CheckRun"]
@@ -373,10 +376,13 @@ def _suite(run: Any) -> int:
     return int(run["checkSuite"]["databaseId"] or 0)
 
 
-def _workflow(run: Any) -> object:
-    """What the suites that supersede each other have in common."""
+def _series(run: Any) -> list[object]:
+    """A run gives way to its workflow's next run for that event, or with a job of that name."""
     started = run["checkSuite"]["workflowRun"]
-    return (started["workflow"]["name"], _is_manual(run)) if started else _suite(run)
+    if not started:
+        return []
+    workflow = started["workflow"]["databaseId"]
+    return [(workflow, started["event"]), (workflow, _is_manual(run), run["name"])]
 
 
 def _is_manual(run: Any) -> bool:

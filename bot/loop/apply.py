@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import assert_never
 
 from bot.base.errors import Postponed
@@ -14,7 +15,8 @@ from bot.model import actions as a
 from bot.model import markers
 from bot.model.case import RefusedMerge
 
-# A refusal in these words is about a branch that moved, and does not outlast another look.
+SECOND_TRY = timedelta(hours=1)
+# A refusal in these words is about a branch that moved, so it earns another look at once.
 _OVERTAKEN = ("branch was modified", "expected head")
 
 
@@ -105,7 +107,7 @@ def _perform(sources: Sources, action: a.Action, after: Aftermath) -> None:
                 e.number == number and "queued" in (e.stage or "") for e in sources.state.echoes
             ):
                 raise Postponed("GitHub took it out of the queue, but does not show that yet")
-            github.dequeue(node)
+            _dequeue(sources, node)
             after.moved_on(number)
         case a.DeleteBranch(number, branch):
             _delete(sources, number, branch)
@@ -147,10 +149,24 @@ def _refusable(sources: Sources, action: a.OnJudgedHead) -> Iterator[None]:
     except GitHubError as error:
         if error.transient:
             raise
-        reason = " ".join(error.reason.split())
-        if error.status != 409 and not any(words in reason.casefold() for words in _OVERTAKEN):
-            sources.tracked[action.number].refusal = RefusedMerge(action.basis, reason)
+        reason, tracked = " ".join(error.reason.split()), sources.tracked[action.number]
+        moved = error.status == 409 or any(words in reason.casefold() for words in _OVERTAKEN)
+        if moved and sources.posted.get(("overtaken", action.number)) != action:
+            sources.posted["overtaken", action.number] = action
+        else:
+            again = tracked.refusal is not None and tracked.refusal.basis == action.basis
+            until = None if again else sources.github.now() + SECOND_TRY
+            tracked.refusal = RefusedMerge(action.basis, reason, until)
         raise NotDone from None
+
+
+def _dequeue(sources: Sources, node: str) -> None:
+    try:
+        sources.github.dequeue(node)
+    except GitHubError as error:
+        if "not in" not in error.reason:
+            raise
+        raise Postponed("it has left the merge queue, but GitHub does not show that yet") from None
 
 
 def _delete(sources: Sources, number: int, branch: str) -> None:

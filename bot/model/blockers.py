@@ -32,7 +32,7 @@ class Kind(StrEnum):
     DRAFT = "draft", OWNER, NO_WAIVER
     ADAPTED = "adapted", OWNER, NO_WAIVER
     MERGE_CONFLICT = "merge-conflict", OWNER, NO_WAIVER, "branch"
-    BEHIND = "behind", OWNER, NO_WAIVER, "branch"
+    BEHIND = "behind", CI, NO_WAIVER, "branch by_bot"
     UNSIGNED = "unsigned", OWNER, NO_WAIVER, "branch"
     BLOCKED = "blocked", OWNER, NO_WAIVER, "branch rules"
     UNDECIDED = "undecided", CI, NO_WAIVER

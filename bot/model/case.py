@@ -53,6 +53,7 @@ class Record:
 class RefusedMerge:
     basis: str  # see `Intent`
     reason: str
+    until: datetime | None = None  # a first refusal may be a passing one, and gets one more try
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,7 @@ class Carrier(Thread):
     record: Record | None = None
     drift: tuple[Difference, ...] | None = None  # from the approved change; None if unknowable
     pushes: tuple[Push, ...] | None = None  # newest first; None if GitHub was not asked, or silent
+    reported: tuple[str, ...] = ()  # the checks that have run on any of its heads
     refusal: RefusedMerge | None = None  # the last one
     branch_is_spare: bool = False  # it has merged, and nothing needs the bot's branch any more
 
@@ -158,6 +160,14 @@ class Carrier(Thread):
     def untouched(self) -> bool:
         """An open PR that the bot made, with no commit from anybody else."""
         return self.by_bot and bool(self.inspection and self.inspection.only_bot)
+
+    @property
+    def is_backport(self) -> bool:
+        """Not housekeeping, nor a merge of the line's other branch under any title."""
+        return not (
+            self.housekeeping
+            or (self.inspection and self.inspection.branch_merge and not self.sources)
+        )
 
     @property
     def finished(self) -> bool:

@@ -143,6 +143,7 @@ class Pull:
     signed: bool = False  # GitHub has verified its head
     has_queue: bool = False  # its base has a merge queue
     queued: int | None = None  # its place in that queue, from 1
+    queued_by: str | None = None
     node: str = ""  # GraphQL's id
     timeline: tuple[Event, ...] = ()
     issues: tuple[Issue, ...] = ()

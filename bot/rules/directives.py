@@ -218,7 +218,7 @@ def _sign(scene: Scene, carrier: Carrier, order: Order, so_far: Directives) -> D
 
 def _merge(carrier: Carrier, order: Order) -> MergeOrder:
     """Any word but a method or a courtesy may be a condition, which the bot would not keep."""
-    if carrier.housekeeping:
+    if not carrier.is_backport:
         raise Refusal("not-mine-to-merge")
     if not carrier.pull.was_open(order.at):
         raise Refusal("not-open")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from bot.base.hashing import short_hash
+from bot.config.releases import Release
 from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier
 from bot.model.protection import Method
@@ -15,11 +16,14 @@ from bot.rules.approval import Verdict
 from bot.rules.directives import Directives, MergeOrder
 from bot.rules.scene import Scene
 
-CI_GRACE = timedelta(minutes=10)  # for a first check to appear, where no rule names one
 _QUEUE_FAILURES = ("fail", "time", "conflict")  # GitHub does not document its reasons' spelling
 
 # Why the bot leaves a PR alone that a person could merge.
-Restraint = Literal["adapted", "unvouched", "closed", "unchecked", "unwanted"]
+Restraint = Literal[
+    "unwanted", "adapted", "closed", "never-open", "fix-unmerged", "dormant", "unvouched",
+    "unchecked",
+]  # fmt: skip
+FixStanding = Literal["merged", "unmerged", "unwanted"]  # the last: cancelled there, or landed
 
 
 @dataclass(frozen=True)
@@ -36,25 +40,31 @@ class Intent:
 
 
 def intent(
-    scene: Scene, carrier: Carrier, directives: Directives, verdict: Verdict | None, wanted: bool
+    scene: Scene,
+    carrier: Carrier,
+    directives: Directives,
+    verdict: Verdict | None,
+    fix: FixStanding,
 ) -> Intent:
-    """For an open PR. It is not `wanted` if its fix was cancelled there, or has landed already."""
+    """For an open PR."""
     pull, given = carrier.pull, directives.merge
     order = given if given and _stands(scene, carrier, given.order.event, given.order.at) else None
     method = scene.config.auto_merge or None
     if order:
         method = order.method or method or (*usable_methods(scene, pull, scene.me), "squash")[0]
-    if carrier.housekeeping or not method:
-        return Intent(lapsed=given)
+    if not carrier.is_backport or not method:
+        return Intent(lapsed=None if order else given)
     circumstances = (
-        pull.head, pull.base, pull.approving_reviewers, sorted(map(repr, pull.checks)),
+        pull.head, scene.branches.get(pull.base), pull.approving_reviewers,
+        sorted(map(repr, pull.checks)), pull.base,
         scene.protection(pull.base), scene.repo.methods, method, order and order.order.key,
     )  # fmt: skip
     return Intent(
         method,
         order,
         None if order else given,
-        _restraint(scene, carrier, directives, verdict, order) if wanted else "unwanted",
+        _restraint(scene, carrier, directives, fix)
+        or (None if order else _doubt(scene, carrier, verdict, fix)),
         short_hash(repr(circumstances)),
     )
 
@@ -65,11 +75,13 @@ def obstacles(scene: Scene, carrier: Carrier, intended: Intent) -> Iterator[Obst
         return
     if not protection.has_queue(scene, pull):
         yield from _method(scene, pull, intended)
-    if refusal and refusal.basis == intended.basis:
+    if refusal and refusal.basis == intended.basis and scene.now <= (refusal.until or scene.now):
         yield Obstacle(Kind.REFUSED, {"reason": refusal.reason})
     removal = last_ejection(scene, pull)
     asked_again = removal and intended.order and intended.order.order.at > removal.at
-    if removal and _stands(scene, carrier, removal, removal.at) and not asked_again:
+    # A person's own removal matters only where the bot would otherwise undo it.
+    matters = removal and (_failed_in_queue(removal) or intended.method) and not asked_again
+    if removal and matters and _stands(scene, carrier, removal, removal.at):
         yield Obstacle(Kind.EJECTED, {"by": removal.actor, "reason": removal.text})
 
 
@@ -88,9 +100,8 @@ def usable_methods(scene: Scene, pull: Pull, by: str | None) -> list[Method]:
 def last_ejection(scene: Scene, pull: Pull) -> Event | None:
     """The last removal from the merge queue, unless the bot chose it."""
     for event in pull.events("dequeued")[-1:]:
-        reason = event.text.casefold()
-        failed = any(word in reason for word in _QUEUE_FAILURES)
-        if reason != "merged" and (failed or not scene.is_me(event.actor)):
+        by_another = not scene.is_me(event.actor) and event.text.casefold() != "merged"
+        if by_another or _failed_in_queue(event):
             return event
     return None
 
@@ -102,6 +113,10 @@ def needs_pushes(scene: Scene, carrier: Carrier, directives: Directives) -> bool
     return not all(carrier.head_was_seen_before(event, at) for event, at in dated)
 
 
+def _failed_in_queue(removal: Event) -> bool:
+    return any(word in removal.text.casefold() for word in _QUEUE_FAILURES)
+
+
 def _stands(scene: Scene, carrier: Carrier, event: Event, at: datetime) -> bool:
     """Nothing was pushed since, apart from the bot's own merges from the base."""
     pull, pushes = carrier.pull, carrier.pushes
@@ -111,7 +126,7 @@ def _stands(scene: Scene, carrier: Carrier, event: Event, at: datetime) -> bool:
     if retargeted or pushes is None or (pushes and pushes[0].after != pull.head):
         return False
     since = (p for p in pushes if p.at > at or (p.at == at and p.before.strip("0")))
-    return all(scene.is_me(push.by) and push.kind == "push" for push in since)
+    return all(scene.is_me(push.by) and push.kind == "push" and carrier.untouched for push in since)
 
 
 def _method(scene: Scene, pull: Pull, intended: Intent) -> Iterator[Obstacle]:
@@ -128,24 +143,35 @@ def _method(scene: Scene, pull: Pull, intended: Intent) -> Iterator[Obstacle]:
 
 
 def _restraint(
-    scene: Scene,
-    carrier: Carrier,
-    directives: Directives,
-    verdict: Verdict | None,
-    order: MergeOrder | None,
+    scene: Scene, carrier: Carrier, directives: Directives, fix: FixStanding
 ) -> Restraint | None:
-    pull = carrier.pull
-    if _was_adapted(carrier) and all(map(is_app, pull.approving_reviewers)):
+    """What holds even against an order."""
+    if fix == "unwanted":
+        return "unwanted"
+    if _was_adapted(carrier) and all(map(is_app, carrier.pull.approving_reviewers)):
         return "adapted"
-    if _would_slip_into_closed_release(scene, carrier, directives):
-        return "closed"
-    approved = verdict is not None and verdict.standing == "approved"
-    if order or approved or pull.head_reviewed:
+    if closed := _closed_release_ahead(scene, carrier, directives):
+        coming = calendar.next_open(scene.releases(carrier.line), scene.now)
+        return "never-open" if coming and not closed.is_out(coming.code_complete) else "closed"
+    return None
+
+
+def _doubt(
+    scene: Scene, carrier: Carrier, verdict: Verdict | None, fix: FixStanding
+) -> Restraint | None:
+    """What a writer's order settles."""
+    pull, record = carrier.pull, verdict.record if verdict else None
+    if fix == "unmerged":
+        return "fix-unmerged"
+    if pull.updated_at < scene.quiet_before:
+        return "dormant"
+    # A label that the first import found may be older than the head.
+    if pull.head_reviewed or (record and record.state == "valid" and record.basis != "import"):
         return None
     if not carrier.untouched:
         return "unvouched"
-    is_new = carrier.sighting is None or scene.now - carrier.sighting.at < CI_GRACE
-    return "unchecked" if is_new and not protection.other_checks(scene, pull) else None
+    is_early = protection.head_is_new(scene, carrier) and not protection.other_checks(scene, pull)
+    return "unchecked" if is_early else None
 
 
 def _was_adapted(carrier: Carrier) -> bool:
@@ -154,11 +180,11 @@ def _was_adapted(carrier: Carrier) -> bool:
     return carrier.by_bot and (changes[0] == "ready" if changes else carrier.pull.draft)
 
 
-def _would_slip_into_closed_release(scene: Scene, carrier: Carrier, directives: Directives) -> bool:
+def _closed_release_ahead(scene: Scene, carrier: Carrier, directives: Directives) -> Release | None:
     """Staging is cut at code complete, but a shipping branch gets tagged as it stands."""
     closed = calendar.last_closed(scene.releases(carrier.line), scene.now)
     if carrier.pull.base != carrier.line.branch or not closed or closed.is_out(scene.now):
-        return False
+        return None
     pin, branded = directives.pin, scene.branded.get(carrier.pull.base)
     reopened = branded is not None and branded > closed.code_complete
-    return not (reopened or (pin and pin.is_exception and pin.release == closed))
+    return None if reopened or (pin and pin.is_exception and pin.release == closed) else closed

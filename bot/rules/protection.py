@@ -1,6 +1,7 @@
 """What GitHub itself demands before a merge: checks, reviews and the base branch's other rules."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier
@@ -8,6 +9,7 @@ from bot.model.protection import RequiredCheck
 from bot.model.pull import Check, Pull, is_app, same_name
 from bot.rules.scene import Scene
 
+CI_GRACE = timedelta(minutes=10)  # for checks to appear on a new head, where no rule names them
 # The rules whose effect on a merge the bot can tell for itself, or that have none.
 _UNDERSTOOD = (
     "creation", "deletion", "non_fast_forward", "branch_name_pattern", "merge_queue",
@@ -18,13 +20,13 @@ _UNDERSTOOD = (
 def demands(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
     assert carrier.inspection
     pull, rules = carrier.pull, scene.protection(carrier.pull.base)
-    yield from _checks(scene, pull)
+    yield from _checks(scene, carrier)
     yield from _review(scene, pull)
     # A queue brings each PR up to date by itself.
     must_be_current = rules.strict and not has_queue(scene, pull)
     is_current = carrier.inspection.base == scene.branches.get(pull.base)
     if pull.merge_state == "behind" or (must_be_current and not is_current):
-        yield Obstacle(Kind.BEHIND, {"branch": pull.base}, enforced=True)
+        yield Obstacle(Kind.BEHIND, {"branch": pull.base, "by_bot": False}, True, enforced=True)
     if rules.signatures and not pull.signed:
         yield Obstacle(Kind.UNSIGNED, {"branch": pull.base}, enforced=True)
 
@@ -71,16 +73,24 @@ def other_checks(scene: Scene, pull: Pull) -> list[Check]:
     return [check for check in pull.checks if not same_name(check.name, scene.config.gate)]
 
 
+def head_is_new(scene: Scene, carrier: Carrier) -> bool:
+    return carrier.sighting is None or scene.now - carrier.sighting.at < CI_GRACE
+
+
 def _is_gate(scene: Scene, name: str) -> bool:
     return scene.config.approval and same_name(name, scene.config.gate)
 
 
-def _checks(scene: Scene, pull: Pull) -> Iterator[Obstacle]:
-    """Where no check is named as required, every one that has reported counts."""
+def _checks(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
+    """Where no check is named as required, every one that has reported counts.
+
+    So do those that ran on an earlier head, until they have had the time to start on this one.
+    """
+    pull, earlier = carrier.pull, carrier.reported if head_is_new(scene, carrier) else ()
     protected = [c for c in scene.protection(pull.base).checks if not _is_gate(scene, c.name)]
     names = scene.config.required_checks
     if names is None:
-        names = () if protected else tuple(check.name for check in other_checks(scene, pull))
+        names = () if protected else (*earlier, *(c.name for c in other_checks(scene, pull)))
     enforced = [(check.name, _results_for(check, pull)) for check in protected]
     wanted: list[tuple[str, set[str]]] = [
         (name, {check.result for check in pull.checks if same_name(check.name, name)})

@@ -25,6 +25,7 @@ class Tracked:
     sighting: Sighting | None = None
     record: Record | None = None
     links: dict[str, Seen] = field(default_factory=dict)
+    reported: tuple[str, ...] = ()
     refusal: RefusedMerge | None = None
     tidy: bool = False  # its branch is to be deleted once it has merged
     named: bool = False  # by a commit on a line

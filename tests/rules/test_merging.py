@@ -17,17 +17,28 @@ APPROVE, MERGE = "rm: /servicing approve", "dev: /servicing merge"
 OPEN_GATE = (Check("servicing/approval", "success", "bot"),)
 SIGNED, LINEAR = "required_signatures", "required_linear_history"
 AFTER_CODE_COMPLETE = datetime(2024, 1, 16, 12, tzinfo=UTC)
+UNSTAGED = {"base": "release/8.0", "now": AFTER_CODE_COMPLETE}
+QUEUED_BY_BOT = {"has_queue": True, "queued": 1, "queued_by": "bot"}
+
+
+def just_seen(carrier):
+    return replace(carrier, sighting=replace(carrier.sighting, at=a.NOW))
+
+
+def of_no_fix(carrier):
+    return replace(carrier, sources=())
 
 
 def outcome(*steps, settings=AUTO, rules=None, now=a.NOW, timeline=(), change=None, **fields):
     """What the bot does about merging #2, and its row."""
     scene = a.scene(settings, now=now, rules={STAGING_8: Rules(rules or Protection())})
+    fix = fields.pop("fix", a.fix())
     fields = {"checks": OPEN_GATE, "signed": True} | fields
     label = "Servicing-approved" if APPROVE in steps else "Servicing-consider"
     steps = [f"bot: +{label}", *steps]
     carrier = a.carrier(*timeline, *a.events(*steps), within=scene, **fields)
     planned = plan(
-        a.decided(change(carrier) if change else carrier, within=scene).facts, a.WORDING, {}
+        a.decided(fix, change(carrier) if change else carrier, within=scene).facts, a.WORDING, {}
     )
     assert planned.failures == []
     actions = [action for task in planned.tasks for action in task.actions]
@@ -60,6 +71,11 @@ def outcome(*steps, settings=AUTO, rules=None, now=a.NOW, timeline=(), change=No
         ([APPROVE], {"has_queue": True, "queued": 1}, None),
         ([], {"has_queue": True, "queued": 1}, "dequeue"),
         ([], {"has_queue": True, "queued": 1, "settings": ""}, None),
+        ([APPROVE], QUEUED_BY_BOT | {"settings": ""}, "dequeue"),  # its order was deleted
+        ([APPROVE, "rm: /servicing waive staging agreed"], QUEUED_BY_BOT | UNSTAGED, "dequeue"),
+        ([APPROVE], {"git": a.inspection(branch_merge=True), "change": of_no_fix}, None),
+        ([APPROVE], {"change": lambda c: replace(just_seen(c), reported=("build",))}, None),
+        ([APPROVE], {"change": lambda c: replace(c, reported=("build",))}, "squash"),
         ([APPROVE], {"merge_state": "behind"}, "update"),
         ([], {"merge_state": "behind"}, None),
         ([APPROVE], {"merge_state": "behind", "settings": ""}, None),
@@ -100,12 +116,7 @@ def test_what_github_would_refuse_is_a_blocker(given, kind, words):
     assert words in row.blockers[0].text
 
 
-def just_seen(carrier):
-    return replace(carrier, sighting=replace(carrier.sighting, at=a.NOW))
-
-
 ADAPTED = {"timeline": [a.event("ready", "dev")], "settings": f"{AUTO}\nrequired_reviews = 0"}
-UNSTAGED = {"base": "release/8.0", "now": AFTER_CODE_COMPLETE}
 WAIVE_STAGING = "rm: /servicing waive staging agreed"
 BY_HAND = {"settings": UNATTENDED, "git": a.inspection(only_bot=False)}
 
@@ -118,6 +129,9 @@ BY_HAND = {"settings": UNATTENDED, "git": a.inspection(only_bot=False)}
         ([APPROVE], ADAPTED, None),
         ([APPROVE, WAIVE_STAGING], UNSTAGED, "release that has closed"),
         ([APPROVE, WAIVE_STAGING, "rm: /servicing exception 2024-02 urgent"], UNSTAGED, None),
+        ([APPROVE], {"updated_at": a.START - timedelta(days=200)}, "lain still"),
+        ([APPROVE], {"fix": a.fix(state="open", merged_at=None)}, "fix has not merged"),
+        ([APPROVE, MERGE], {"fix": a.fix(state="open", merged_at=None)}, None),
         ([], BY_HAND, "what a person pushed"),
         ([], BY_HAND | {"head_reviewed": True}, None),
         ([MERGE], BY_HAND, None),

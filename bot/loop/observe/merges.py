@@ -39,7 +39,9 @@ def gather(sources: Sources, scene: Scene, carrier: Carrier, directives: Directi
     is_ours = carrier.by_bot and is_backport_branch(pull.head_branch)
     if pull.state == "open":
         tracked.tidy = is_ours and pull.head_repo == scene.repo.name
-        carrier.refusal = tracked.refusal
+        names = (check.name for check in protection.other_checks(scene, pull) if not check.manual)
+        tracked.reported = tuple(dict.fromkeys([*tracked.reported, *names]))
+        carrier.refusal, carrier.reported = tracked.refusal, tracked.reported
         if carrier.pushes is None and merging.needs_pushes(scene, carrier, directives):
             assert carrier.sighting
             pushes = sources.cache.of(_pushes, sources, keep=bool)

@@ -41,7 +41,7 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
         plan_gates(result, voice, facts)
     muted = {t.pull.number for case, _ in facts.cases for t in case.threads if t.muted}
     result.tasks = [task for task in (_silenced(t, muted) for t in result.tasks) if task.actions]
-    result.tasks = merges.in_turn(result.tasks, refused)
+    result.tasks = merges.in_turn(result, refused)
     # A gate that should be shut comes before any talk, and so does a merge, while its facts hold.
     result.tasks.sort(key=lambda task: (task.purpose != "gate", task.purpose not in _URGENT))
     if result.tasks and not scene.recorded:
@@ -88,7 +88,11 @@ def _obstacles(rows: Rows, carrier: Carrier, heads: dict[str, list[Pull]]) -> li
     shut = [n for n in sharing if not (n in verdicts and verdicts[n].opens_gate)]
     if shut and verdict and verdict.passes:
         found.append(Obstacle(Kind.APPROVAL, {"standing": "shared", "others": shut}))
-    found += merging.obstacles(scene, carrier, rows.intent_of(carrier))
+    intent = rows.intent_of(carrier)
+    if intent.acts and carrier.untouched:
+        left_to_bot = Obstacle(Kind.BEHIND, {"branch": pull.base, "by_bot": True}, enforced=True)
+        found = [left_to_bot if obstacle.kind is Kind.BEHIND else obstacle for obstacle in found]
+    found += merging.obstacles(scene, carrier, intent)
     # GitHub's verdict means nothing until it has seen the gate open.
     may_post = (
         scene.config.mode == "active" and ("gate", pull.number, None) not in rows.voice.refused

@@ -27,6 +27,7 @@ class Plan:
     unposted: dict[int, markers.Ledger] = field(default_factory=dict)  # those of muted fixes
     verdicts: dict[int, Verdict] = field(default_factory=dict)
     attention: dict[int, Attention] = field(default_factory=dict)  # for every PR planned
+    awaited: set[str] = field(default_factory=set)  # branches whose next merge waits for CI
     failures: list[Failure] = field(default_factory=list)
 
     @property
@@ -46,6 +47,7 @@ class Plan:
         self.whereabouts |= other.whereabouts
         self.unposted |= other.unposted
         self.attention |= other.attention
+        self.awaited |= other.awaited
         self.failures += other.failures
 
 

@@ -48,7 +48,10 @@ class Rows:
         cancelled = any(r.cancelled and r.at >= carrier.pull.created_at for r in asked)
         landed = landed_on_target(self.case, self.reading, carrier.sources, carrier.line)
         directives, verdict = self.reading.directives[number], self.verdicts.get(number)
-        return merging.intent(self.scene, carrier, directives, verdict, not (cancelled or landed))
+        merged = all(self.case.fixes[fix].pull.merged_at for fix in carrier.sources)
+        fix: merging.FixStanding = "merged" if merged else "unmerged"
+        fix = "unwanted" if cancelled or landed else fix
+        return merging.intent(self.scene, carrier, directives, verdict, fix)
 
     def placement_of(self, carrier: Carrier, sources: tuple[int, ...]) -> Placement:
         pull = carrier.pull

@@ -1,5 +1,6 @@
 """The objects of the schema, as dictionaries. A function in one runs only if it is selected."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -163,6 +164,7 @@ class Nodes:
         return {
             "id": node_id("MQE", entry.pull.id),
             "position": repo.queues[entry.pull.base].index(entry) + 1,
+            "enqueuer": actor(entry.enqueuer),
             "state": ENTRY_STATES.get(mergequeue.outcome(entry), "UNMERGEABLE"),
             "headCommit": group and self.commit(repo, group.sha),
             "baseCommit": group and self.commit(repo, group.parent),
@@ -368,7 +370,9 @@ class Nodes:
 
         if isinstance(check, CheckRun):
             suite, app = check.suite, check.creator.app
-            workflow_run = {"event": suite.event, "workflow": {"name": suite.workflow}}
+            number = zlib.crc32(f"{suite.workflow}".encode()) // 2  # names are unique here
+            workflow = {"databaseId": number, "name": suite.workflow}
+            workflow_run = {"event": suite.event, "workflow": workflow}
             return {
                 "__typename": "CheckRun",
                 "databaseId": check.id,
