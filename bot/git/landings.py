@@ -177,14 +177,21 @@ class _Trace:
     def _on_target(self, arrival: Arrival) -> bool:
         return self._is_lost(arrival) or self._index(self._line.target).contains(arrival.commit)
 
+    def _first_of(self, arrival: Arrival) -> Arrival:
+        """A PR that found the fix there already shares the fate of what had brought it."""
+        earlier = (a for a in self._arrivals if a.at < arrival.at and a.edit == arrival.edit)
+        before = self._parent(arrival.commit)
+        return next((a for a in earlier if self._stands(a, before)), arrival)
+
     def _reverts(self, arrival: Arrival, tip: str) -> list[str]:
         """Newest first. One that leaves the fix whole was aimed at another in the same PR."""
         index, prs = self._index(tip), filter(None, [self._fix.pr, arrival.pr])
         # An arrival may build on commits of the fix that were picked before it.
         earlier = (pick for pick in self._picks(tip) if index.is_later(arrival.commit, pick))
+        commits = {*arrival.commits, *self._first_of(arrival).commits, *earlier}
         return [
             revert
-            for revert in index.reverts_of([*arrival.commits, *earlier], tuple(prs))
+            for revert in index.reverts_of(commits, tuple(prs))
             if index.is_later(revert, arrival.commit)
             and not (self._has(arrival.edit, revert) or self._has(self._finder.original, revert))
         ]
@@ -216,29 +223,27 @@ class _Trace:
     def _gaps(self, arrival: Arrival) -> list[Gap]:
         """Oldest first: those of the branch that it came to, and those made on the shipping one."""
         line, on_target = self._line, self._on_target(arrival)
-        home, gaps = line.target if on_target else line.shipping, []
-        if len(self._arrivals) > 1 or self._reverts(arrival, home):
-            for gap in self._gaps_on(arrival, home):
-                if gap.back and self._is_another(arrival, gap):
-                    gaps.append(Gap(gap.lost))
-                    break
-                gaps += [gap] if gap.back else []
-        revert = self._revert(arrival, home) if all(gap.back for gap in gaps) else None
-        # The files outrank a tangle of reverts, or old ones that a promotion replays on a hotfix.
-        restored = any(gap.back and self._repo.clues(gap.back).is_revert for gap in gaps[-1:])
-        if revert and not ((restored or not on_target) and self._has(arrival.edit, home)):
-            gaps.append(Gap(revert))
+        gaps = self._gaps_at_home(arrival, line.target if on_target else line.shipping)
         if on_target and line.target != line.shipping:
             gaps += self._gaps_on_shipping(arrival)
         return sorted(gaps, key=lambda gap: self._date(gap.lost))
 
+    def _gaps_at_home(self, arrival: Arrival, tip: str) -> list[Gap]:
+        is_eventful = len(self._arrivals) > 1 or self._reverts(arrival, tip)
+        gaps = self._gaps_on(arrival, tip) if is_eventful else []
+        for count, gap in enumerate(gaps):
+            if gap.back and self._is_another(arrival, gap):
+                return [*gaps[:count], Gap(gap.lost)]
+        # The files outrank a tangle of reverts, or old ones that a promotion replays on a hotfix.
+        restored = any(gap.back and self._repo.clues(gap.back).is_revert for gap in gaps[-1:])
+        outranked = (restored or tip != self._line.target) and self._has(arrival.edit, tip)
+        revert = None if outranked else self._revert(arrival, tip)
+        return [*(gap for gap in gaps if gap.back), Gap(revert)] if revert else gaps
+
     def _gaps_on_shipping(self, arrival: Arrival) -> list[Gap]:
         """Only reverts that were made there. Any other is staging's, which may have moved on."""
         repo, shipping = self._repo, self._line.shipping
-        # A PR that found the fix on staging already brings nothing to promote.
-        earlier = (a for a in self._arrivals if a.edit == arrival.edit and self._on_target(a))
-        before = self._parent(arrival.commit)
-        arrival = next((a for a in earlier if self._stands(a, before)), arrival)
+        arrival = self._first_of(arrival)
         commits = self._commits_since(arrival, shipping)
         named = any(repo.clues(commit).is_revert for commit in commits)
         if not (named or (commits and self._missing(arrival, shipping))):
@@ -318,19 +323,17 @@ class _Trace:
 
     def _holds(self, arrival: Arrival, tip: str, revert: str | None = None) -> bool:
         """Whether the fix is there, and is this arrival's. `revert` is the one that ended it."""
-        index, made_at = self._index(tip), self._date(tip)
-        if not self._may_reach(arrival, tip):
+        index = self._index(tip)
+        if not self._may_reach(arrival, tip) or (revert and index.contains(revert)):
             return False
-        if revert:
-            later = self._arrivals[self._arrivals.index(arrival) + 1 :]
-            is_heirs = any(self._holds(heir, tip) for heir in later)
-            if is_heirs and made_at >= self._date(revert):
-                return False
-        if not index.contains(arrival.commit):
-            copies = (copy for copy in self._copies if copy.at >= arrival.at)
-            is_others = any(self._stands(other, tip) for other in self._arrivals)
-            if is_others and not any(index.contains(copy.commit) for copy in copies):
-                return False
+        later = self._arrivals[self._arrivals.index(arrival) + 1 :]
+        is_after = revert and self._date(tip) >= self._date(revert)
+        if is_after and any(self._holds(heir, tip) for heir in later):
+            return False
+        copies = (copy.commit for copy in self._copies if copy.at >= arrival.at)
+        is_named = any(map(index.contains, (arrival.commit, *copies)))
+        if not is_named and any(self._stands(other, tip) for other in self._arrivals):
+            return False
         return self._is_in(arrival, tip)
 
     def _may_reach(self, arrival: Arrival, tip: str) -> bool:
@@ -341,25 +344,30 @@ class _Trace:
 
     def _look_in(self, arrival: Arrival, tip: str) -> bool:
         """The files have the last word. Where its lines have changed since, history tells."""
-        repo = self._repo
+        repo, stands = self._repo, self._stands(arrival, tip)
         edits = (arrival.edit, self._finder.original)
-        if self._stands(arrival, tip) or any(self._has(edit, tip) for edit in edits):
+        if (stands and self._on_target(arrival)) or any(self._has(edit, tip) for edit in edits):
             return True
-        if self._is_lost(arrival) or self._missing(arrival, tip):
+        is_gone = self._is_lost(arrival) or self._missing(arrival, tip)
+        if is_gone or self._index(self._line.target).contains(tip):
             return False
-        if self._index(self._line.target).contains(tip):
-            return False
-        files = content.up_to(repo, arrival.edit, tip)
-        for staged in reversed(self._commits_since(arrival, self._line.target)):
-            if content.up_to(repo, arrival.edit, staged) == files:
-                return self._stands(arrival, staged)
-        if self._is_overwritten(arrival, tip) or any(self._stands(c, tip) for c in self._copies):
+        if twin := self._twin_on_staging(arrival, tip):
+            return any(self._stands(each, twin) for each in self._arrivals)
+        copied = any(self._stands(copy, tip) for copy in self._copies)
+        if stands or copied or self._is_overwritten(arrival, tip):
             return True
         last = self._commits_since(arrival, tip)[-1:]
         return any(
             not repo.clues(commit).is_revert and self._is_in(arrival, self._parent(commit))
             for commit in last
         )
+
+    def _twin_on_staging(self, arrival: Arrival, tip: str) -> str | None:
+        """Staging's latest commit in which the fix's files are just as they are at this tip."""
+        files = partial(content.up_to, self._repo, arrival.edit)
+        commits = [arrival.commit] if self._on_target(arrival) else []
+        commits += self._commits_since(arrival, self._line.target)
+        return next((c for c in reversed(commits) if files(c) == files(tip)), None)
 
     def _is_overwritten(self, arrival: Arrival, tip: str) -> bool:
         """Whether the tip has it together with later commits of staging to the same lines."""
