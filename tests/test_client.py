@@ -12,9 +12,10 @@ import pytest
 from bot.base.errors import RateLimited
 from bot.github.account import Account
 from bot.github.batches import BATCH
+from bot.github.checks import UNREADABLE
 from bot.github.client import Client
 from bot.github.neighbours import Neighbours
-from bot.github.pulls import UNREADABLE, document
+from bot.github.pulls import document
 from bot.github.transport import GitHubError, Response, Transport
 from bot.loop.runner import Runner
 from tests.world import REPO, STAGING_8, as_app

@@ -15,12 +15,12 @@ from typing import Any
 
 from bot.github import partial
 from bot.github.batches import in_batches
+from bot.github.checks import CHECKS, check_of, contexts_of, current
+from bot.github.nodes import WHO, instant_of, login_of, nodes_of
 from bot.github.protection import CLASSIC, classic
 from bot.github.transport import GitHubError, Transport
 from bot.model.pull import (
-    GHOST,
     Batching,
-    Check,
     Event,
     EventKind,
     Issue,
@@ -31,7 +31,7 @@ from bot.model.pull import (
 )
 
 PAGE = 100  # also the most ids that one `nodes` field takes
-UNREADABLE = Check("checks that the bot cannot read", "pending")
+
 
 _EVENTS: dict[str, EventKind] = {
     "IssueComment": "comment",
@@ -55,10 +55,8 @@ _MERGE_STATES: dict[str, MergeState] = {
     "BEHIND": "behind",
     "DIRTY": "dirty",
 }
-_WHO = "{ __typename login }"
 # The same names as an enum spells them: ISSUE_COMMENT, LABELED_EVENT.
 _TYPES = ", ".join(re.sub(r"\B(?=[A-Z])", "_", name).upper() for name in _EVENTS)
-STATUS = f"context state description targetUrl creator {_WHO}"
 _COMMENT = "id fullDatabaseId body createdAt updatedAt lastEditedAt author WHO editor WHO"
 _EVENT = "id createdAt actor WHO"
 _LABELLING = f"{_EVENT} label {{ name }}"
@@ -81,26 +79,6 @@ comments(first: 1, orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{
   totalCount nodes {{ updatedAt }}
 }}
 timelineItems(itemTypes: [{_TYPES}]) {{ totalCount }}"""
-_CHECKS = """
-headRefOid
-commits(last: 1) {
-  totalCount
-  nodes { commit { oid signature { isValid } statusCheckRollup {
-    contexts(first: 100, after: $after) {
-      pageInfo { hasNextPage endCursor }
-      nodes {
-        __typename
-        ... on CheckRun {
-          name status conclusion
-          checkSuite {
-            databaseId app { databaseId } workflowRun { event workflow { databaseId } }
-          }
-        }
-        ... on StatusContext { STATUS }
-      }
-    }
-  } } }
-}""".replace("STATUS", STATUS)
 _MORE = "pageInfo { hasNextPage endCursor }"
 # Any of these may hold an approval, a hold or a request, so they are read to the end.
 _LISTS = {
@@ -126,8 +104,8 @@ closingIssuesReferences(first: 5) {{ nodes {{
   number title body author WHO repository {{ nameWithOwner }}
   comments(last: 100) {{ nodes {{ __typename {_COMMENT} }} }}
 }} }}
-{_CHECKS}"""
-_FRAGMENTS = {"Pull": _PULL, "Timeline": _TIMELINE, "Stamp": _STAMP, "Checks": _CHECKS} | _LISTS
+{CHECKS}"""
+_FRAGMENTS = {"Pull": _PULL, "Timeline": _TIMELINE, "Stamp": _STAMP, "Checks": CHECKS} | _LISTS
 _PROBE = "query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { id } }"
 
 
@@ -146,7 +124,7 @@ def document(picks: Mapping[int, Sequence[str]], id_lists: Sequence[str] = ()) -
     entries = " ".join(f"{name}: nodes(ids: ${name}) {{ {_ENTRY} }}" for name in id_lists)
     return f"""query($owner: String!, $name: String!, $after: String{variables}) {{
       repository(owner: $owner, name: $name) {{ {pulls} }} {entries}
-    }} {fragments}""".replace("WHO", _WHO)
+    }} {fragments}""".replace("WHO", WHO)
 
 
 def read_pulls(
@@ -212,10 +190,10 @@ class _Reader:
             timeline = self._pages(node, "Timeline", itemgetter("timelineItems"))
             stamp = _stamp(node, timeline)
         else:
-            stamp = _stamp(node, _nodes(node["comments"]))
+            stamp = _stamp(node, nodes_of(node["comments"]))
         for name in _LISTS:
             node[name]["nodes"] = self._pages(node, name, itemgetter(name))
-        contexts = self._pages(node, "Checks", _contexts) if node["state"] == "OPEN" else []
+        contexts = self._pages(node, "Checks", contexts_of) if node["state"] == "OPEN" else []
         return _pull(node, timeline, stamp, contexts)
 
     def _ask(
@@ -254,21 +232,8 @@ class _Reader:
 
 
 def _is_as_known(node: Any, known: Pull) -> bool:
-    stamp = _stamp(node, _nodes(node["comments"]))
-    return (_instant(node["updatedAt"]), stamp) == (known.updated_at, known.stamp)
-
-
-def _nodes(connection: Any) -> list[Any]:
-    """GitHub leaves a null in the place of whatever it withholds."""
-    return [node for node in (connection or {}).get("nodes") or () if node]
-
-
-def _contexts(node: Any) -> Any:
-    for last in _nodes(node["commits"]):
-        if last["commit"]["oid"] != node["headRefOid"]:  # the list of commits can lag behind a push
-            return {"nodes": [None], "pageInfo": {"hasNextPage": False}}
-        return (last["commit"]["statusCheckRollup"] or {}).get("contexts")
-    return None
+    stamp = _stamp(node, nodes_of(node["comments"]))
+    return (instant_of(node["updatedAt"]), stamp) == (known.updated_at, known.stamp)
 
 
 def _stamp(node: Any, entries: list[Any]) -> Stamp:
@@ -277,12 +242,12 @@ def _stamp(node: Any, entries: list[Any]) -> Stamp:
     return Stamp(
         entries=node["timelineItems"]["totalCount"],  # may count types that were not asked for
         comments=node["comments"]["totalCount"],
-        last_written=_instant(max(written, default=None)),
+        last_written=instant_of(max(written, default=None)),
     )
 
 
 def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> Pull:
-    reviews = _nodes(node["latestOpinionatedReviews"])
+    reviews = nodes_of(node["latestOpinionatedReviews"])
     of_head = [r for r in reviews if (r["commit"] or {}).get("oid") == node["headRefOid"]]
     base = node["baseRef"] or {}
     merged = node["state"] == "MERGED"
@@ -293,7 +258,7 @@ def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> 
         title=node["title"],
         body=node["body"],
         url=node["url"],
-        author=_login(node["author"]),
+        author=login_of(node["author"]),
         state=node["state"].lower(),
         base=node["baseRefName"],
         head=node["headRefOid"],
@@ -301,39 +266,39 @@ def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> 
         head_repo=(node["headRepository"] or {}).get("nameWithOwner"),
         created_at=datetime.fromisoformat(node["createdAt"]),
         updated_at=datetime.fromisoformat(node["updatedAt"]),
-        closed_at=_instant(node["closedAt"]),
-        merged_at=_instant(node["mergedAt"]),
-        merged_by=_login(node["mergedBy"]) if merged else None,
+        closed_at=instant_of(node["closedAt"]),
+        merged_at=instant_of(node["mergedAt"]),
+        merged_by=login_of(node["mergedBy"]) if merged else None,
         merge_commit=(node["mergeCommit"] or {}).get("oid") if merged else None,
         commit_count=node["commits"]["totalCount"],
         draft=node["isDraft"],
         locked=node["locked"],
-        labels=tuple(label["name"] for label in _nodes(node["labels"])),
-        assignees=tuple(user["login"] for user in _nodes(node["assignees"])),
+        labels=tuple(label["name"] for label in nodes_of(node["labels"])),
+        assignees=tuple(user["login"] for user in nodes_of(node["assignees"])),
         milestone=(node["milestone"] or {}).get("title"),
         approving_reviewers=_reviewers(reviews, "APPROVED"),
         head_reviewed=not all(map(is_app, _reviewers(of_head, "APPROVED"))),
         objecting_reviewers=_reviewers(reviews, "CHANGES_REQUESTED"),
         review_required=node["reviewDecision"] in ("REVIEW_REQUIRED", "CHANGES_REQUESTED"),
-        checks=tuple(map(check_of, _current(contexts))),
+        checks=tuple(map(check_of, current(contexts))),
         required_checks=tuple(check.name for check in protection.checks),
         classic=protection,
         merge_state=_MERGE_STATES.get(node["mergeStateStatus"], "unknown"),
-        signed=any(_is_verified(last["commit"]) for last in _nodes(node["commits"])),
+        signed=any(_is_verified(last["commit"]) for last in nodes_of(node["commits"])),
         has_queue=node["isMergeQueueEnabled"],
         queued=max(entry["position"], 1) if entry else None,
-        queued_by=_login(entry["enqueuer"]) if entry else None,
+        queued_by=login_of(entry["enqueuer"]) if entry else None,
         node=node["id"],
         base_locked=bool((base.get("branchProtectionRule") or {}).get("lockBranch")),
         timeline=tuple(merge(events, _review_texts(node), key=lambda e: e.at)),
-        issues=tuple(map(_issue, _nodes(node["closingIssuesReferences"]))),
+        issues=tuple(map(_issue, nodes_of(node["closingIssuesReferences"]))),
         stamp=stamp,
     )
 
 
 def _review_texts(node: Any) -> list[Event]:
     """People also type commands in the box of a review."""
-    submitted = (r for r in _nodes(node["reviews"]) if r["submittedAt"])
+    submitted = (r for r in nodes_of(node["reviews"]) if r["submittedAt"])
     as_comment = {"__typename": "IssueComment", "id": ""}
     return [
         _event(r | as_comment | {"fullDatabaseId": r["id"], "createdAt": r["submittedAt"]})
@@ -346,88 +311,26 @@ def _issue(node: Any) -> Issue:
     return Issue(
         repo=node["repository"]["nameWithOwner"],
         number=node["number"],
-        author=_login(node["author"]),
+        author=login_of(node["author"]),
         text=f"{node['title']}\n\n{node['body']}",
-        comments=tuple(map(_event, _nodes(node["comments"]))),
+        comments=tuple(map(_event, nodes_of(node["comments"]))),
     )
 
 
 def _reviewers(reviews: list[Any], state: str) -> tuple[str, ...]:
-    return tuple(_login(review["author"]) for review in reviews if review["state"] == state)
+    return tuple(login_of(review["author"]) for review in reviews if review["state"] == state)
 
 
 def _is_verified(commit: Any) -> bool:
     return bool(commit["signature"] and commit["signature"]["isValid"])
 
 
-def _current(contexts: list[Any]) -> list[Any]:
-    """GitHub goes on listing the runs that a later one has superseded."""
-    runs = [node for node in contexts if node and node["__typename"] == "CheckRun"]
-    newest: dict[object, int] = {}
-    for run in runs:
-        newest |= {key: max(_suite(run), newest.get(key, 0)) for key in _series(run)}
-    kept = [run for run in runs if all(_suite(run) == newest[key] for key in _series(run))]
-    live = {run["name"] for run in kept if run["conclusion"] != "CANCELLED"}
-    kept = [run for run in kept if run["conclusion"] != "CANCELLED" or run["name"] not in live]
-    return kept + [node for node in contexts if not node or node["__typename"] != "CheckRun"]
-
-
-def _suite(run: Any) -> int:
-    return int(run["checkSuite"]["databaseId"] or 0)
-
-
-def _series(run: Any) -> list[object]:
-    """A run gives way to its workflow's next run for that event, or with a job of that name."""
-    started = run["checkSuite"]["workflowRun"]
-    if not started:
-        return []
-    workflow = started["workflow"]["databaseId"]
-    return [(workflow, started["event"]), (workflow, _is_manual(run), run["name"])]
-
-
-def _is_manual(run: Any) -> bool:
-    return bool((run["checkSuite"]["workflowRun"] or {}).get("event") == "workflow_dispatch")
-
-
-def check_of(node: Any) -> Check:
-    if not node:
-        return UNREADABLE
-    if node["__typename"] == "CheckRun":
-        running = node["status"] != "COMPLETED"
-        passed = node["conclusion"] in ("SUCCESS", "NEUTRAL", "SKIPPED")
-        return Check(
-            node["name"],
-            "pending" if running else "success" if passed else "failure",
-            app=(node["checkSuite"]["app"] or {}).get("databaseId"),
-            manual=_is_manual(node),
-        )
-    waiting = node["state"] in ("PENDING", "EXPECTED")
-    return Check(
-        node["context"],
-        "success" if node["state"] == "SUCCESS" else "pending" if waiting else "failure",
-        creator=_login(node["creator"]),
-        description=node["description"] or "",
-        url=node["targetUrl"] or "",
-    )
-
-
 def _event(node: Any) -> Event:
     kind, at = _EVENTS[node["__typename"]], datetime.fromisoformat(node["createdAt"])
     if kind != "comment":
         text = node.get("label", {}).get("name") or node.get("reason") or ""
-        return Event(node["id"], kind, _login(node["actor"]), at, text, node=node["id"])
-    edited_at = _instant(node["lastEditedAt"])
-    editor = _login(node["editor"]) if edited_at else None
-    number, author = str(node["fullDatabaseId"]), _login(node["author"])
+        return Event(node["id"], kind, login_of(node["actor"]), at, text, node=node["id"])
+    edited_at = instant_of(node["lastEditedAt"])
+    editor = login_of(node["editor"]) if edited_at else None
+    number, author = str(node["fullDatabaseId"]), login_of(node["author"])
     return Event(number, kind, author, at, node["body"], editor, edited_at, node["id"])
-
-
-def _login(actor: Any) -> str:
-    """As REST spells it. GraphQL leaves `[bot]` off, so an App could pass for a user."""
-    if not actor:
-        return GHOST
-    return str(actor["login"]) + ("[bot]" if actor["__typename"] == "Bot" else "")
-
-
-def _instant(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text) if text else None

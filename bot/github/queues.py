@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bot.github.pulls import STATUS, check_of
+from bot.github.checks import STATUS, check_of
 from bot.github.transport import GitHubError, Transport
 from bot.model.pull import QueueEntry
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bot.base.errors import ServicingError
-from bot.github.pulls import UNREADABLE
+from bot.github.checks import UNREADABLE
 from bot.github.transport import GitHubError
 from bot.loop.aftermath import Aftermath
 from bot.loop.observe.sources import Sources
