@@ -5,7 +5,8 @@ from itertools import count
 import pytest
 
 from bot.git.arrivals import Landed
-from bot.git.landings import LineRefs, landings
+from bot.git.holdings import LineRefs
+from bot.git.landings import landings
 from bot.git.queries import read_tags
 from tests.git import project as module
 from tests.git.project import numbered
@@ -235,6 +236,16 @@ def test_reverting_a_prs_unrelated_commit_leaves_its_fix(project):
     project.do("release", "revert", "--no-edit", "HEAD")
     (landing,) = found_for(project, fix, carriers=(Landed(2, "Port", commits),))
     assert landing.stands
+
+
+def test_two_fixes_to_one_line_in_one_pr_are_reverted_apart(line):
+    project = line.project
+    commits = project.commit("staging", A, "Port"), project.commit("staging", B, "Port")
+    carriers = (Landed(3, "Port", commits),)
+    line.play("squash, tag")
+    assert list(map(shown, line.found(carriers))) == ["v1 stands"]
+    line.play("again")
+    assert list(map(shown, line.found(carriers))) == ["v1 stands"]
 
 
 def test_a_forced_push_takes_a_landing_away_whatever_follows(project):

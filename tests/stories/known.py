@@ -83,6 +83,20 @@ FOUND = {
         "fix A merge; ask A 8.0; run; merge A 8.0 rebase; revert A 8.0 rebase; promote 8.0 rebase;"
         "tag 8.0 annotated; ask A 8.0; run; merge A 8.0 rebase"
     ),
+    "reverted on shipping, asked for, and reverted on staging": (
+        "fix A squash; pick A 8.0 -x; promote 8.0 squash; revert_on_shipping A 8.0 squash;"
+        f"ask A 8.0; {REVERT}"
+    ),
+    "asleep when shipping reverts a promotion that named nothing": (
+        "fix A merge; pick A 8.0 bare; promote 8.0 squash; tag 8.0 light; run;"
+        "revert_on_shipping A 8.0 squash"
+    ),
+    "asleep when an extra release takes its tag": (
+        f"{MERGED}; promote 8.0 merge; tag 8.0 annotated; run; extra_release"
+    ),
+    "approved, pushed to and merged at once": (
+        f"{ASKED}; approve A 8.0; run; push A 8.0; merge A 8.0 squash"
+    ),
     "deferred by an approver who lost the role": f"{ASKED}; hold A 8.0 defer; run; lose_role",
     "rejected but merged, and the approver lost the role": (
         "fix A squash; port A 8.0 cited; reject A 8.0; merge A 8.0 merge; run; lose_role"

@@ -4,7 +4,8 @@ from bot.base.errors import ServicingError
 from bot.config.schema import Line
 from bot.git import engine, queries
 from bot.git.arrivals import Landed
-from bot.git.landings import LineRefs, landings
+from bot.git.holdings import LineRefs
+from bot.git.landings import landings
 from bot.git.mirror import Mirror
 from bot.loop.observe.commits import best_guess
 from bot.loop.observe.sources import Sources

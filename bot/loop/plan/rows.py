@@ -74,7 +74,9 @@ class Rows:
     ) -> Row:
         pull, verdict = carrier.pull, self.verdicts.get(carrier.pull.number)
         record = verdict.record if verdict else carrier.record
-        approved_by = record.by if record and record.state == "valid" else None
+        # A PR that ended straight after a push was never judged with that head.
+        stands = record and record.state == "valid" and (verdict or record.head == pull.head)
+        approved_by = record.by if record and stands else None
         row = replace(
             _row(pull, carrier.line, position, self.placement_of(carrier, sources)),
             sources=sources,
