@@ -9,8 +9,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
-from sqlalchemy import Engine, bindparam, delete, insert, select
-from sqlmodel import Session, col
+from sqlalchemy import Connection, Engine
+from sqlmodel import col
 
 from bot.base.hashing import short_hash
 from bot.store.tables import CacheRow
@@ -21,9 +21,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Tool = TypeVar("Tool")
 
-_OF_REPO = col(CacheRow.repo_id) == bindparam("repo")
-_ONE = _OF_REPO & (col(CacheRow.key) == bindparam("wanted"))
-_FIND = select(col(CacheRow.value), col(CacheRow.day)).where(_ONE)
+_FIND = CacheRow.where("repo_id", "key")
 
 
 class Cache:
@@ -60,29 +58,25 @@ class Cache:
 
         return cached
 
-    def save(self, session: Session) -> None:
+    def save(self, db: Connection) -> None:
         """Also drops what has not been used lately."""
-        connection, repo = session.connection(), {"repo": self.repo_id}
-        unused = _OF_REPO & (col(CacheRow.day) < self._day - KEPT_DAYS)
-        connection.execute(delete(CacheRow).where(unused), repo)
-        connection.execute(
-            delete(CacheRow).where(_ONE), [repo | {"wanted": k} for k in self.unsaved]
-        )
+        unused = col(CacheRow.day) < self._day - KEPT_DAYS
+        db.execute(CacheRow.table().delete().filter_by(repo_id=self.repo_id).where(unused))
         rows = [
             {"repo_id": self.repo_id, "key": key, "day": self._day, "value": value}
             for key, value in self.unsaved.items()
         ]
-        connection.execute(insert(CacheRow), rows)
+        CacheRow.put(db, *rows)
         self.unsaved.clear()
 
     def _load(self, key: str, adapter: TypeAdapter[Any]) -> bool:
-        with self._engine.connect() as connection:
-            rows = connection.execute(_FIND, {"repo": self.repo_id, "wanted": key}).all()
-        for value, day in rows:
+        with self._engine.connect() as db:
+            row = db.execute(_FIND, {"repo_id": self.repo_id, "key": key}).first()
+        if row:
             with suppress(ValidationError):  # its type has changed shape
-                self._seen[key] = adapter.validate_json(value)
-                if day != self._day:
-                    self.unsaved[key] = value
+                self._seen[key] = adapter.validate_json(row.value)
+                if row.day != self._day:
+                    self.unsaved[key] = row.value
         return key in self._seen
 
 
