@@ -1,8 +1,9 @@
 """The releases that a calendar gives, and what makes a calendar impossible."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
@@ -54,9 +55,8 @@ def releases(
         raise ServicingError(
             f"{first.year} is outside the calendar, which covers {FIRST_YEAR} to {LAST_YEAR}"
         )
-    starts = [first.replace(day=1) + relativedelta(months=step) for step in range(months)]
-    wanted = {f"{start:%Y-%m}" for start in starts}
-    found = [_monthly(calendar, day) for day in starts if f"{day:%Y-%m}" not in calendar.skip]
+    wanted = _months(first.replace(day=1), months)
+    found = [_monthly(calendar, day) for month, day in wanted.items() if month not in calendar.skip]
     found += [release for release in _extras(calendar) if release.month in wanted]
     supported = (r for r in found if not end_of_support or r.release_date <= end_of_support)
     return sorted(supported, key=lambda release: (release.release_date, release.id))
@@ -99,28 +99,41 @@ def _neighbour(calendar: Calendar, start: date, direction: int) -> date | None:
     return next((day for day in months if f"{day:%Y-%m}" not in calendar.skip), None)
 
 
+@lru_cache(64)
+def _months(first: date, count: int) -> Mapping[str, date]:
+    starts = (first + relativedelta(months=step) for step in range(count))
+    return {f"{start:%Y-%m}": start for start in starts}
+
+
 def _monthly(calendar: Calendar, start: date) -> Release:
-    month = f"{start:%Y-%m}"
-    override = calendar.overrides.get(month) or Override()
-    ordinal, day = calendar.release.split()
+    rule = calendar.release, calendar.code_complete_days_before, calendar.code_complete_time
+    return _dated(start, calendar.overrides.get(start.isoformat()[:7]), *rule, calendar.timezone)
+
+
+@lru_cache(4096)  # every pass and page asks for years of each line's releases
+def _dated(
+    start: date, override: Override | None, recurrence: str, lead: int, hour: time, zone: str
+) -> Release:
+    month, override = f"{start:%Y-%m}", override or Override()
+    ordinal, day = recurrence.split()
     nth = weekday(WEEKDAYS.index(day), ORDINALS[ordinal])
     usual = start + relativedelta(day=31 if ordinal == "last" else 1, weekday=nth)
     ships = override.release_date or usual
-    closes = override.code_complete or ships - timedelta(days=calendar.code_complete_days_before)
-    by_person = override.code_complete is not None
-    return Release(month, month, _instant(calendar, closes), ships, calendar.timezone, by_person)
+    closes = _instant(override.code_complete or ships - timedelta(days=lead), hour, zone)
+    return Release(month, month, closes, ships, zone, override.code_complete is not None)
 
 
 def _extras(calendar: Calendar) -> Iterator[Release]:
     for name, extra in calendar.extra.items():
-        closes, ships = _instant(calendar, extra.code_complete), extra.release_date
+        closes = _instant(extra.code_complete, calendar.code_complete_time, calendar.timezone)
+        ships = extra.release_date
         yield Release(name, f"{ships:%Y-%m}", closes, ships, calendar.timezone, True)
 
 
-def _instant(calendar: Calendar, when: datetime | date) -> datetime:
+def _instant(when: datetime | date, hour: time, zone: str) -> datetime:
     if not isinstance(when, datetime):
-        when = datetime.combine(when, calendar.code_complete_time)
-    return when.replace(tzinfo=when.tzinfo or ZoneInfo(calendar.timezone)).astimezone(UTC)
+        when = datetime.combine(when, hour)
+    return when.replace(tzinfo=when.tzinfo or ZoneInfo(zone)).astimezone(UTC)
 
 
 def _unclear_time(calendar: Calendar, when: datetime | date | None) -> str | None:
