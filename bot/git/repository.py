@@ -85,10 +85,14 @@ class Repository:
         return self.workshop.look_up(f"{full_sha(commit)}^{{commit}}") is not None
 
     def is_ancestor(self, a: str, b: str) -> bool:
+        if base := self._close_base(a, b):
+            return base == a
         args = ("merge-base", "--is-ancestor", full_sha(a), full_sha(b))
         return self.workshop.history(*args, ok=(0, 1)).returncode == 0
 
     def merge_base(self, a: str, b: str) -> str | None:
+        if base := self._close_base(a, b):
+            return base
         found = self.workshop.history("merge-base", full_sha(a), full_sha(b), ok=(0, 1))
         return found.stdout.decode().strip() or None
 
@@ -136,6 +140,13 @@ class Repository:
         found = self._git("config", "--type=bool", "--get-regexp", pattern, ok=(0, 1))
         match = re.search(r"^remote\.(.*)\.promisor true$", os.fsdecode(found.stdout), re.M)
         return match[1] if match else None
+
+    def _close_base(self, a: str, b: str) -> str | None:
+        """The merge base of equals, of parent and child, or of siblings, which needs no process."""
+        one, other = ((c, *self.workshop.commit(full_sha(c)).parents) for c in (a, b))
+        shared = [commit for commit in one if commit in other]
+        plain = shared and (shared[0] in (a, b) or len(one) == len(other) == 2)
+        return shared[0] if plain and self.has(shared[0]) else None
 
     def _clues(self, commit: str) -> Clues:
         return read_clues(self.workshop.commit(commit).text)

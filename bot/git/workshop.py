@@ -32,8 +32,7 @@ MAX_TEXT = 4 * 2**20  # larger files are merged by git, but never read into memo
 
 Files = frozenset[tuple[bytes, bytes]]  # paths and their contents
 
-_SIZE = ("cat-file", "--batch-check")
-_CONTENT = ("cat-file", "--batch")
+_OBJECTS = ("cat-file", "--batch-command")
 _LINES = ("diff-tree", "--stdin", "--unified=0", "--histogram")
 _FILES = ("diff-tree", "--stdin", "-r", "-t", "-z", "--raw", "--no-renames")
 
@@ -108,12 +107,12 @@ class Workshop:
 
     def look_up(self, name: str) -> tuple[str, int] | None:
         """An object's id and size, or None when it is not here."""
-        with self._ask(_SIZE, name) as helper:
+        with self._ask(_OBJECTS, f"info {name}") as helper:
             answer = helper.line().split()
         return (answer[0].decode(), int(answer[2])) if len(answer) == 3 else None
 
     def read(self, oid: str, kind: str) -> bytes:
-        with self._ask(_CONTENT, oid) as helper:
+        with self._ask(_OBJECTS, f"contents {oid}") as helper:
             answer = helper.line().split()
             if len(answer) != 3:
                 raise GitError(f"{kind} {oid} is missing; the clone may be shallow or incomplete")

@@ -71,7 +71,11 @@ class Project:
         return self.tip()
 
     def tip(self, rev: str = "HEAD") -> str:
-        return self.git("rev-parse", rev)
+        """Git is asked only where no branch's own file has the answer."""
+        git_dir = self.path / ".git"
+        ref = (git_dir / rev).read_text().split()[-1] if rev == "HEAD" else f"refs/heads/{rev}"
+        file = git_dir / ref
+        return file.read_text().strip() if file.is_file() else self.git("rev-parse", rev)
 
     def tree(self, commit: str | None) -> str:
         return self.tip(f"{commit}^{{tree}}")
