@@ -28,6 +28,7 @@ def perform(sources: Sources, task: a.Task) -> None:
     for action in task.actions:
         sources.creations.admit(_is_urgent(sources, action))
         sources.store.confirm()
+        sources.refs_in_doubt |= not _leaves_refs_alone(action)
         try:
             with Aftermath(sources, task, action) as after:
                 _perform(sources, action, after)
@@ -39,6 +40,12 @@ def perform(sources: Sources, task: a.Task) -> None:
             raise GitHubError(
                 "it is locked, so the bot is silent there until it is unlocked", 403
             ) from None
+
+
+def _leaves_refs_alone(action: a.Action) -> bool:
+    if isinstance(action, a.SetStatus):
+        return action.status.result != "success"  # a merge may follow
+    return isinstance(action, a.Talk | a.React | a.Assign | a.AddLabel | a.RemoveLabel)
 
 
 def _is_urgent(sources: Sources, action: a.Action) -> bool:

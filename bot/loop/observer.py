@@ -46,6 +46,7 @@ class Observer:
             batches.recover(state.batching)
             spare, polled = polled - moved, polled | {echo.number for echo in state.echoes}
             self.put_off = self._last_batch(state.stale | polled, spare)
+        before = {} if first else {n: self._others_part(n) for n in state.stale | sources.touched}
         due = (state.stale | polled) - self.put_off
         changed = sources.reread(due) | merges.ask_again(sources, self.scene, due)
         if not first and (unshown := {e.number for e in state.echoes} - sources.tracked.keys()):
@@ -53,7 +54,8 @@ class Observer:
             changed |= sources.reread(unshown)
         changed, sources.touched = changed | sources.touched, set()
         self._working |= changed
-        self._catch_up(changed, refs_moved=bool(changed) or not first)
+        news = any(self._others_part(number) != before.get(number) for number in changed)
+        self._catch_up(changed, refs_moved=news or sources.refs_in_doubt)
         facts = Facts(self.scene, failures=list(sources.failures))
         with contained(facts.failures):
             self._working |= waking.named_by_new_commits(sources, self.scene)
@@ -99,6 +101,13 @@ class Observer:
         unrelated = sorted(spare - links.reach(sources, fixes)) if fixes else []
         return set(unrelated[-count:]) if 0 < count <= len(unrelated) else set()
 
+    def _others_part(self, number: int) -> object:
+        """What the bot's own comments, labels and statuses leave alone, as they do the refs."""
+        if not (tracked := self.sources.tracked.get(number)):
+            return None
+        events = [event for event in tracked.pull.timeline if not self.scene.is_me(event.actor)]
+        return tracked.pull.head, tracked.pull.base, tracked.pull.merge_commit, events
+
     def _catch_up(self, changed: set[int], refs_moved: bool) -> None:
         """Refs must be no older than the PRs, or a merge from the base looks like new work."""
         sources, branded = self.sources, self.sources.state.branded
@@ -111,7 +120,7 @@ class Observer:
         )
         if not refs_moved:
             return
-        refs = sources.mirror.remote_refs()
+        refs, sources.refs_in_doubt = sources.mirror.remote_refs(), False
         self.scene = replace(self.scene, branches=refs.branches, tags=refs.tags)
         on_lines = [pull for pull in pulls if self.scene.line_of(pull)]
         wanted = (c for p in on_lines for c in (p.head, p.merge_commit, refs.branches.get(p.base)))

@@ -51,6 +51,7 @@ class Sources:
     automatic: set[tuple[int, str]] = field(default_factory=set)  # what rules have asked for
     posted: dict[object, object] = field(default_factory=dict)  # the last write to each place
     touched: set[int] = field(default_factory=set)  # changed in memory since the last look
+    refs_in_doubt: bool = False  # after a write that may have moved one
     failures: list[Failure] = field(default_factory=list)  # that stop no case
     _tried: set[int] = field(default_factory=set)  # could not be read in this pass
 
