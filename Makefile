@@ -13,7 +13,8 @@ demo: install
 test: install
 	@command -v npm >/dev/null && $(MAKE) --no-print-directory schemas || true
 	@# Without cached bytecode, each process that a test starts would compile the bot again.
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto
+	@# A file stays with one worker, which plays its shared beginnings once.
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n auto --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -8,8 +8,30 @@ from urllib.parse import urlsplit
 import pytest
 
 from bot.base.errors import ServicingError
+from tests import forks
 from tests.openings import opening, play_once
 from tests.world import make_seed, open_world
+
+MEMORY = "/dev/shm"  # small files come and go there at a quarter of the cost
+
+
+def pytest_configure():
+    # Everything is served from this machine, and looking for a proxy is a tenth of a request.
+    os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy', '')}"
+    if "TMPDIR" not in os.environ and _is_roomy(MEMORY):
+        os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
+
+
+def _is_roomy(directory):
+    """And allows programs, such as git's hooks. A container's often does neither."""
+    if not os.access(directory, os.W_OK):
+        return False
+    disk = os.statvfs(directory)
+    return disk.f_bavail * disk.f_frsize > 2 * 2**30 and not disk.f_flag & os.ST_NOEXEC
+
+
+def pytest_sessionfinish():
+    forks.stop()
 
 
 def pytest_collection_finish():
@@ -53,15 +75,16 @@ def world(seed, tmp_path, ports):
     directory = Path(tempfile.mkdtemp(dir=tmp_path))
     with ExitStack() as stack:
         try:
-            world = stack.enter_context(open_world(seed, directory, port=ports[0]))
+            world = stack.enter_context(open_world(None, directory, port=ports[0]))
         except ServicingError:  # another program has taken the port
-            world = stack.enter_context(open_world(seed, directory))
+            world = stack.enter_context(open_world(None, directory))
         ports[0] = urlsplit(world.url).port
-        play_once(world, _first_pass)
+        play_once(world, _first_pass, seed)
         yield world
 
 
-def _first_pass(world):
+def _first_pass(world, seed):
+    world.box.git_of(world.repo).borrow(seed)
     world.run()
 
 

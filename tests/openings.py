@@ -15,33 +15,33 @@ class Copy:
     def __init__(self, world, result):
         assert len(world.box._hub.repos) == 1
         self._parts = _parts(world)
-        state = vars(world.box._hub), _log(world), world.box._gateway.faults
+        git = self._parts[-1]
+        state = vars(world.box._hub), _log(world), world.box._gateway.faults, git.refs, git.peeled
         own = {name: getattr(world, name) for name in ("environ", "me", "topics")}
         self._state = _copied((*state, own, world.clock.now, result), self._parts, self._parts)
-        self._git = _read(self._parts[-1].path)
+        self._git = _read(git.path)
         self._files = _read(world.dir, leaving=("github", "clones"))
 
     def restore(self, world):
         gateway, parts = world.box._gateway, _parts(world)
-        hub, gateway.requests, gateway.faults, own, world.clock.now, result = _copied(
-            self._state, self._parts, parts
-        )
+        git, state = parts[-1], _copied(self._state, self._parts, parts)
+        hub, gateway.requests, gateway.faults, git.refs, git.peeled, *rest = state
+        own, world.clock.now, result = rest
         vars(world.box._hub).update(hub)
         vars(world).update(own)
         shutil.rmtree(world.config.data_dir, ignore_errors=True)
         _write(world.dir, self._files)
-        shutil.rmtree(parts[-1].path)
-        _write(parts[-1].path, self._git)
-        parts[-1].read_refs()
+        shutil.rmtree(git.path)
+        _write(git.path, self._git)
         return result
 
 
-def play_once(world, story):
+def play_once(world, story, *details):
     # Comments and the bot's database hold the address. The rest tells how far the world has come.
-    key = story, world.url, world.config_file.read_text(), world.clock(), len(_log(world))
+    key = story, details, world.url, world.config_file.read_text(), world.clock(), len(_log(world))
     if key in _played:
         return _played[key].restore(world)
-    result = story(world)
+    result = story(world, *details)
     _played[key] = Copy(world, result)
     return result
 

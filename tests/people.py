@@ -1,17 +1,48 @@
-"""People who share a disk with the sandbox, which spares their git the network."""
+"""People who share a disk with the sandbox, which spares them the network."""
 
 import shutil
 from functools import cached_property
+from io import BytesIO
+from urllib.parse import parse_qsl, urlsplit
 
+import requests
+
+from bot.sandbox.messages import NO_ANSWER, Request
 from bot.sandbox.people import Person
 
 
+class _Direct(requests.adapters.BaseAdapter):
+    """Hands a request to the sandbox's gateway. The bot always goes over HTTP."""
+
+    def __init__(self, gateway, api):
+        self._gateway, self._api = gateway, api
+
+    def send(self, request, **_):
+        url, body = urlsplit(request.url), request.body or b""
+        query = dict(parse_qsl(url.query, keep_blank_values=True))
+        headers, origin = dict(request.headers.lower_items()), f"http://{url.netloc}"
+        answer = self._gateway.answer(
+            Request(request.method, url.path, query, headers, body, origin, self._api)
+        )
+        if answer.status == NO_ANSWER:
+            raise requests.ConnectionError(request=request)
+        response = requests.Response()
+        response.status_code, response.raw = answer.status, BytesIO(answer.body)
+        response.request, response.url, response.encoding = request, request.url, "utf-8"
+        response.headers.update(answer.headers)
+        return response
+
+    def close(self):
+        pass
+
+
 class NearbyPerson(Person):
-    """Reads and writes objects in place. Refs still move over HTTP, under the sandbox's rules."""
+    """Reads and writes objects in place. Refs still move by the API, under the sandbox's rules."""
 
     def __init__(self, box, *details):
         super().__init__(*details)
         self._box = box
+        self._session.mount(self.url, _Direct(box._gateway, self.url))
 
     @cached_property
     def _store(self):

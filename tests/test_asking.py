@@ -101,8 +101,7 @@ def test_a_cancelled_request_opens_nothing_even_without_the_database(world):
     assert world.row(fix)["note"] == "Cancelled by `author`: `too risky`"
 
 
-def test_cancelling_closes_the_bots_pr_once(world):
-    pr = world.backport()
+def test_cancelling_closes_the_bots_pr_once(world, pr):
     world.author.comment(pr, "/backport cancel")
     world.run()
     assert (world.pull(pr)["state"], world.row(pr)["state"]) == ("closed", "dropped")
@@ -111,8 +110,7 @@ def test_cancelling_closes_the_bots_pr_once(world):
     assert world.pull(pr)["state"] == "open"
 
 
-def test_cancelling_leaves_a_pr_with_somebodys_work_open(world):
-    pr = world.backport()
+def test_cancelling_leaves_a_pr_with_somebodys_work_open(world, pr):
     world.push(pr, {"notes.txt": "mine\n"})
     world.author.comment(pr, "/backport cancel 8.0")
     world.run()

@@ -9,6 +9,7 @@ from bot.model.pull import Event, Issue, Pull
 from bot.rules.chatter import Sieve
 from bot.store.store import Store
 from tests.chatter import add_chatter
+from tests.openings import play_once
 from tests.world import STAGING_8, Clock
 
 APPROVE = "/servicing approve"
@@ -19,6 +20,7 @@ def either_way(request, monkeypatch):
     """GitHub does not say whether editing or deleting a comment updates its PR."""
     if request.param == "leaves the PR's date":
         monkeypatch.setattr("bot.sandbox.tracker.touch", lambda _: None)
+    return request.param
 
 
 def bury(world, pr, count=101):
@@ -62,13 +64,24 @@ def test_an_idle_pass_takes_one_request_and_chatter_is_not_stored(world):
     assert len(held(world, prs[0]).events("labeled", "unlabeled")) > 100
 
 
-@pytest.mark.parametrize("undo", ["delete", "edit", "edit as another"])
-@pytest.mark.usefixtures("either_way")
-def test_a_buried_approval_can_be_taken_back(world, undo):
+def buried_approval(world, _):
     pr = world.propose(STAGING_8)
     world.run()
     approval = world.rm.comment(pr, APPROVE)
     bury(world, pr)
+    return pr, approval
+
+
+def buried_remark(world, _):
+    pr = world.propose(STAGING_8)
+    early = world.rm.comment(pr, "Let me think.")
+    bury(world, pr)
+    return pr, early
+
+
+@pytest.mark.parametrize("undo", ["delete", "edit", "edit as another"])
+def test_a_buried_approval_can_be_taken_back(world, either_way, undo):
+    pr, approval = play_once(world, buried_approval, either_way)
     assert world.gate(pr) == "success"
     if undo == "delete":
         assert world.rm.request("DELETE", f"issues/comments/{approval}").ok
@@ -94,11 +107,8 @@ def test_a_deleted_account_is_seen_on_comments_and_on_labels(world):
 
 @pytest.mark.parametrize("how", ["comment", "label", "edit"])
 @pytest.mark.parametrize("lists", ["show it", "lag"])
-@pytest.mark.usefixtures("either_way")
-def test_an_approval_is_seen_in_a_long_conversation(world, monkeypatch, how, lists):
-    pr = world.propose(STAGING_8)
-    early = world.rm.comment(pr, "Let me think.")
-    bury(world, pr)
+def test_an_approval_is_seen_in_a_long_conversation(world, either_way, monkeypatch, how, lists):
+    pr, early = play_once(world, buried_remark, either_way)
     if lists == "lag":
         freeze_lists(monkeypatch)
     if how == "comment":

@@ -42,9 +42,8 @@ def test_a_trailer_alone_links_a_backport(world):
     assert f"same change as #{fix}" in world.summary(pr)
 
 
-def test_the_state_follows_from_all_of_a_backports_prs(world):
-    fix = world.fix()
-    bots = world.backport(fix)
+def test_the_state_follows_from_all_of_a_backports_prs(world, ported):
+    fix, bots = ported
     by_hand = world.propose(STAGING_8, body=f"Backport of #{fix}")
     world.author.merge(by_hand)
     world.author.close(bots)

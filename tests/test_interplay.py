@@ -3,6 +3,7 @@
 import pytest
 
 import bot.loop.reconcile
+from tests.openings import opening
 from tests.test_deadlines import at
 from tests.test_opening import changed
 from tests.world import STAGING_8, STAGING_9, as_app, text
@@ -27,34 +28,57 @@ def carrier(world, one, two):
     return opened(world)[-1]
 
 
+@opening
+def both_carried(world):
+    one, two = pair(world)
+    return one, two, carrier(world, one, two)
+
+
+@opening
+def one_ported(world):
+    one, two = pair(world)
+    return one, two, world.backport(one)
+
+
+@opening
+def two_ported(world):
+    one, two = pair(world)
+    return one, two, world.backport(two)
+
+
+@opening
+def ported_and_carried(world):
+    """The first fix has a PR of its own, and is in the second's too."""
+    one, two = pair(world)
+    return one, two, world.backport(one), carrier(world, one, two)
+
+
 def revert(world, commit, branch=STAGING_8):
     world.rm.git("switch", "-C", "undo", f"origin/{branch}")
     world.rm.git("revert", "--no-edit", commit)
     world.rm.git("push", "origin", f"undo:{branch}")
 
 
-def test_a_plain_refresh_keeps_the_carried_work(world):
-    one, two = pair(world)
-    pr = carrier(world, one, two)
+def test_a_plain_refresh_keeps_the_carried_work(world, both_carried):
+    _, two, pr = both_carried
     say(world, two, "/backport all")
     assert changed(world, pr) == ["fix.txt", "helper.txt"], world.summary(pr)
 
 
-def test_asking_on_a_carrier_for_another_line_opens_one_whole_pr(world):
-    one, two = pair(world)
-    say(world, carrier(world, one, two), "/backport 9.0")
+def test_asking_on_a_carrier_for_another_line_opens_one_whole_pr(world, both_carried):
+    _, _, pr = both_carried
+    say(world, pr, "/backport 9.0")
     assert [changed(world, n) for n in opened(world, STAGING_9)] == [["fix.txt", "helper.txt"]]
 
 
-def test_asking_with_on_a_carrier_for_another_line_opens_one_pr(world):
-    one, two = pair(world)
-    say(world, carrier(world, one, two), f"/backport 9.0 with #{one}")
+def test_asking_with_on_a_carrier_for_another_line_opens_one_pr(world, both_carried):
+    one, _, pr = both_carried
+    say(world, pr, f"/backport 9.0 with #{one}")
     assert [changed(world, n) for n in opened(world, STAGING_9)] == [["fix.txt", "helper.txt"]]
 
 
-def test_cancel_on_a_carrier_leaves_the_carried_fixs_own_pr(world):
-    one, two = pair(world)
-    own = world.backport(one)
+def test_cancel_on_a_carrier_leaves_the_carried_fixs_own_pr(world, one_ported):
+    one, two, own = one_ported
     world.make_ready(own)
     say(world, carrier(world, one, two), "/backport cancel 8.0 too risky")
     assert opened(world) == [own]
@@ -79,35 +103,29 @@ def test_with_two_prs_given_on_the_pr_still_compares(world):
     assert "same change as" in world.summary(pr), world.summary(pr)
 
 
-def test_a_carried_fixs_request_outlives_the_carriers_cancellation(world):
-    one, two = pair(world)
-    carrier(world, one, two)
+def test_a_carried_fixs_request_outlives_the_carriers_cancellation(world, both_carried):
+    one, two, _ = both_carried
     say(world, one, "/backport 8.0", world.dev)
     say(world, two, "/backport cancel 8.0 too risky")
     assert [changed(world, n) for n in opened(world)] == [["helper.txt"]], world.summary(one)
 
 
-def test_cancel_closes_the_fixs_own_pr_though_another_carries_it(world):
-    one, two = pair(world)
-    own = world.backport(one)
-    carrier(world, one, two)
+def test_cancel_closes_the_fixs_own_pr_though_another_carries_it(world, ported_and_carried):
+    one, _, own, _ = ported_and_carried
     say(world, one, "/backport cancel 8.0")
     assert own not in opened(world), world.said(one)
 
 
-def test_refresh_reaches_the_fixs_own_pr_though_another_carries_it(world):
-    one, two = pair(world)
-    own = world.backport(one)
+def test_refresh_reaches_the_fixs_own_pr_though_another_carries_it(world, ported_and_carried):
+    one, _, own, _ = ported_and_carried
     head = world.pull(own)["head"]["sha"]
-    carrier(world, one, two)
     world.dev.commit(STAGING_8, {"other.txt": "x\n"}, "Move")
     say(world, own, "/backport 8.0")
     assert world.pull(own)["head"]["sha"] != head, world.summary(one)
 
 
-def test_approving_a_carried_fix_does_not_approve_its_carrier(world):
-    one, two = pair(world)
-    pr = carrier(world, one, two)
+def test_approving_a_carried_fix_does_not_approve_its_carrier(world, both_carried):
+    one, _, pr = both_carried
     say(world, one, "/servicing approve 8.0", world.rm)
     assert world.gate(pr) == "pending"
 
@@ -121,9 +139,10 @@ def test_a_rejection_stands_when_another_pr_comes_to_carry_the_fix(world):
     assert world.row(own)["approval"] == "rejected", world.notices(one)
 
 
-def test_an_exception_is_not_promoted_without_the_work_that_it_was_asked_for_with(world):
-    one, two = pair(world)
-    own = world.backport(one)
+def test_an_exception_is_not_promoted_without_the_work_that_it_was_asked_for_with(
+    world, one_ported
+):
+    one, two, own = one_ported
     world.clock.set("2024-01-16T12:00:00-08:00")
     world.author.merge(own)  # late
     pr = carrier(world, one, two)
@@ -135,9 +154,8 @@ def test_an_exception_is_not_promoted_without_the_work_that_it_was_asked_for_wit
 
 
 @pytest.mark.parametrize("method", ["rebase", "merge"])
-def test_reverting_the_carried_commit_is_noticed(world, method):
-    one, two = pair(world)
-    pr = carrier(world, one, two)
+def test_reverting_the_carried_commit_is_noticed(world, both_carried, method):
+    one, _, pr = both_carried
     say(world, one, "/backport 8.0")
     world.author.merge(pr, method)
     world.run()
@@ -182,9 +200,8 @@ def test_a_retargeted_prs_branch_is_not_a_leftover(world):
     assert changed(world, pr) == ["fix.txt"], [p["head"]["ref"] for p in world.pulls()]
 
 
-def test_a_refresh_on_the_shipping_branch_names_the_true_cause(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_a_refresh_on_the_shipping_branch_names_the_true_cause(world, ported):
+    fix, pr = ported
     world.rm.edit_pr(pr, base="release/8.0")
     world.dev.commit(STAGING_8, {"other.txt": "x\n"}, "Move")
     say(world, fix, "/backport 8.0")
@@ -271,9 +288,23 @@ def test_a_correction_made_while_the_pr_opens_is_carried_out(world, monkeypatch)
     assert changed(world, opened(world)[0]) == ["fix.txt", "helper.txt"], world.summary(two)
 
 
-def test_a_refresh_that_loses_its_push_claims_nothing(world, monkeypatch):
-    one, two = pair(world)
-    pr = world.backport(two)
+def test_catching_up_with_the_base_during_a_pass_keeps_the_approval(world, pr, monkeypatch):
+    world.rm.comment(pr, "/servicing approve")
+    real, pending = bot.loop.reconcile.perform, [True]
+
+    def perform(sources, task):
+        real(sources, task)
+        if pending and pending.pop():
+            world.dev.commit(STAGING_8, {"other.txt": "x\n"}, "Move")
+            assert world.dev.request("PUT", f"pulls/{pr}/update-branch", {}).ok
+
+    monkeypatch.setattr(bot.loop.reconcile, "perform", perform)
+    world.run()
+    assert (pending, world.gate(pr), world.row(pr)["approval"]) == ([], "success", "approved")
+
+
+def test_a_refresh_that_loses_its_push_claims_nothing(world, two_ported, monkeypatch):
+    one, two, pr = two_ported
     world.author.comment(two, f"/backport 8.0 with #{one}")
     during(monkeypatch, "backport", lambda: world.push(pr, {"mine.txt": "x\n"}))
     assert "the branch moved" in world.run(failing=True)[0].message
@@ -295,9 +326,8 @@ def test_a_refreshs_notes_do_not_answer_a_section(world):
     assert "Customer Impact" in world.blockers(pr)["template"]["text"], world.pull(pr)["body"]
 
 
-def test_a_forks_claim_does_not_hide_the_bots_pr_from_cancel(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_a_forks_claim_does_not_hide_the_bots_pr_from_cancel(world, ported):
+    fix, pr = ported
     fork = world.visitor.fork()
     fork.commit("mine", {"x.txt": "x\n"}, "Mine", start=STAGING_8)
     world.visitor.open_pr("visitor:mine", STAGING_8, "Mine", f"Backport of #{fix}")
@@ -305,25 +335,22 @@ def test_a_forks_claim_does_not_hide_the_bots_pr_from_cancel(world):
     assert pr not in opened(world), world.notices(pr)
 
 
-def test_a_carriers_description_can_be_rewritten(world):
-    one, two = pair(world)
-    pr = carrier(world, one, two)
+def test_a_carriers_description_can_be_rewritten(world, both_carried):
+    one, two, pr = both_carried
     world.make_ready(pr)  # replaces everything from the first heading on, as people do
     assert world.row(pr)["sources"] == [two, one], world.summary(pr)
 
 
-def test_a_carried_fix_that_is_reverted_blocks_a_carrier_with_answers(world):
-    one, two = pair(world)
-    pr = carrier(world, one, two)
+def test_a_carried_fix_that_is_reverted_blocks_a_carrier_with_answers(world, both_carried):
+    one, _, pr = both_carried
     world.make_ready(pr)
     revert(world, world.pull(one)["merge_commit_sha"], "main")
     world.run()
     assert "fix-reverted" in world.blockers(pr), world.summary(pr)
 
 
-def test_a_retargeted_pr_survives_a_lost_database(world):
-    fix = world.fix()
-    pr = world.backport(fix)
+def test_a_retargeted_pr_survives_a_lost_database(world, ported):
+    _, pr = ported
     world.rm.edit_pr(pr, base=STAGING_9)
     head = world.pull(pr)["head"]["sha"]
     world.lose_database()
@@ -332,17 +359,15 @@ def test_a_retargeted_pr_survives_a_lost_database(world):
     world.assert_quiet()
 
 
-def test_a_rejected_carrier_does_not_swallow_the_carried_fixs_request(world):
-    one, two = pair(world)
-    pr = carrier(world, one, two)
+def test_a_rejected_carrier_does_not_swallow_the_carried_fixs_request(world, both_carried):
+    one, _, pr = both_carried
     say(world, pr, "/servicing reject too risky; take only the helper", world.rm)
     say(world, one, "/backport 8.0")
     assert len(opened(world)) == 2, world.summary(one)
 
 
-def test_a_pr_that_restores_only_the_carried_fix_is_linked_to_it(world):
-    one, two = pair(world)
-    pr = carrier(world, one, two)
+def test_a_pr_that_restores_only_the_carried_fix_is_linked_to_it(world, both_carried):
+    one, two, pr = both_carried
     helper = world.author.get(f"pulls/{pr}/commits")[0]["sha"]
     world.author.merge(pr, "merge")
     world.run()
@@ -355,10 +380,8 @@ def test_a_pr_that_restores_only_the_carried_fix_is_linked_to_it(world):
     assert one in world.row(again)["sources"], world.summary(one)
 
 
-def test_a_carried_fixs_own_merged_pr_survives(world):
-    one, two = pair(world)
-    own = world.backport(one)
-    pr = carrier(world, one, two)
+def test_a_carried_fixs_own_merged_pr_survives(world, ported_and_carried):
+    _, two, own, pr = ported_and_carried
     world.author.merge(own)
     world.run()
     say(world, two, "/backport 8.0")
@@ -367,18 +390,16 @@ def test_a_carried_fixs_own_merged_pr_survives(world):
     world.assert_quiet()
 
 
-def test_cancel_closes_own_pr_after_the_carrier_merged(world):
-    one, two = pair(world)
-    own = world.backport(one)
+def test_cancel_closes_own_pr_after_the_carrier_merged(world, one_ported):
+    one, two, own = one_ported
     world.author.merge(carrier(world, one, two))
     world.run()
     say(world, own, "/backport cancel 8.0 it came with the other")
     assert opened(world) == [], world.notices(own)
 
 
-def test_a_closed_carrier_stays_closed_after_a_rebuild(world):
-    one, two = pair(world)
-    pr = carrier(world, one, two)
+def test_a_closed_carrier_stays_closed_after_a_rebuild(world, both_carried):
+    _, _, pr = both_carried
     world.rm.close(pr)
     world.run()
     world.lose_database()

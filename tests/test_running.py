@@ -1,11 +1,12 @@
 """A pass: modes, credentials, the first import, and what survives a failure."""
 
-from concurrent.futures import ThreadPoolExecutor
+import os
 
 import pytest
 
 from bot.github.client import Client
 from bot.loop.runner import Runner
+from tests import forks
 from tests.world import STAGING_8, STAGING_9, as_app, cli, cli_process
 
 
@@ -174,9 +175,12 @@ def test_an_app_works_and_renews_its_token(make_world, enterprise):
 def test_overlapping_runs_act_once(world):
     fix = world.fix()
     world.author.comment(fix, "/backport 8.0")
-    with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda _: cli_process(world, "run", "--once"), range(2)))
-    assert [run.returncode for run in runs] == [0, 0]
+    arguments, environ = (
+        ["run", "--once", "--config", world.config_file],
+        os.environ | world.environ,
+    )
+    runs = [forks.command(arguments, environ, world.dir / f"log{n}") for n in range(2)]
+    assert [run.wait(120) for run in runs] == [0, 0]
     assert (len(world.pulls()), len(world.said(fix))) == (1, 1)
 
 

@@ -104,8 +104,7 @@ def test_a_squashed_promotion_with_an_exception_is_not_repeated_after_the_tag(wo
 
 
 @pytest.mark.parametrize("how", ["deleted", "moved"])
-def test_a_tag_that_is_taken_back(world, how):
-    pr = world.backport()
+def test_a_tag_that_is_taken_back(world, pr, how):
     world.author.merge(pr)
     world.rm.tag("v8.0.2", STAGING_8)
     world.run()
@@ -117,8 +116,7 @@ def test_a_tag_that_is_taken_back(world, how):
     assert world.row(pr)["state"] == "merged"
 
 
-def test_a_pre_release_tag_is_not_the_release(world):
-    pr = world.backport()
+def test_a_pre_release_tag_is_not_the_release(world, pr):
     merged = world.author.merge(pr)
     world.rm.tag("v8.0.2-rc1", STAGING_8)
     world.run()
@@ -185,8 +183,7 @@ def test_a_squashed_carrier_with_an_exception_is_promoted(world, month):
     assert "helper.txt" in carried(world, promotions(world)[0]), world.notices(pr)
 
 
-def test_a_deferral_survives_an_extra_release(world):
-    pr = world.backport()
+def test_a_deferral_survives_an_extra_release(world, pr):
     say(world, pr, "/servicing defer", world.rm)
     assert world.row(pr)["release"] == "2024-03"
     world.configure(calendar="extra.p1 = {code_complete = 2024-01-08, release_date = 2024-01-10}")
@@ -194,8 +191,7 @@ def test_a_deferral_survives_an_extra_release(world):
     assert (world.row(pr)["release"], "deferred" in world.blockers(pr)) == ("2024-03", True)
 
 
-def test_a_deferral_survives_its_month_being_skipped(world):
-    pr = world.backport()
+def test_a_deferral_survives_its_month_being_skipped(world, pr):
     say(world, pr, "/servicing defer 2024-03", world.rm)
     world.configure(calendar='skip = ["2024-03"]')
     world.run()
@@ -253,8 +249,7 @@ def test_a_revert_with_an_exception_cancels_out_in_the_promotion(world):
     assert "bad" not in carried(world, p) and "although reverted" not in p["body"]
 
 
-def test_a_rebuild_tells_no_old_miss(world):
-    pr = world.backport()
+def test_a_rebuild_tells_no_old_miss(world, pr):
     world.author.merge(pr)
     at(world, "2024-01-16T09:00")
     world.rm.merge(promotions(world)[0]["number"], "merge")

@@ -1,6 +1,3 @@
-import json
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
@@ -16,6 +13,7 @@ from bot.model.backport import Moment
 from bot.model.pull import RepoInfo
 from bot.store.memory import RepoState
 from bot.store.store import Store
+from tests import forks
 from tests.postgres.server import database, postgres  # noqa: F401
 
 AT = datetime.fromisoformat("2024-11-03T01:30:00.000123-07:00")
@@ -48,22 +46,17 @@ def test_a_database_from_a_newer_release_is_refused_and_kept(store, config):
     assert store.note("kept") == "yes"
 
 
+def start(barrier, config):
+    barrier.wait(60)
+    Store(config)
+
+
 def test_first_starts_at_once_all_succeed(config):
-    script = (
-        "from bot.store.store import Config, Store; print(flush=True); "
-        "Store(Config.model_validate_json(input()))"
-    )
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    starts = [subprocess.Popen([sys.executable, "-c", script], **pipes) for _ in range(3)]
-    for start in starts:
-        start.stdout.readline()  # its imports are done
-    for number, start in enumerate(starts):
-        machine = config.data_dir / str(number) if config.database else config.data_dir
-        settings = {"data_dir": str(machine), "database": config.database}
-        print(json.dumps(settings), file=start.stdin, flush=True)
-    for start in starts:
-        start.communicate()
-    assert [start.returncode for start in starts] == [0, 0, 0]
+    machines = [config.data_dir / str(n) if config.database else config.data_dir for n in range(3)]
+    configs = [Config(data_dir=machine, database=config.database) for machine in machines]
+    barrier = forks.context.Barrier(3)
+    starts = [forks.Fork(start, barrier, config) for config in configs]
+    assert [process.wait(120) for process in starts] == [0, 0, 0]
 
 
 def test_writers_of_the_same_new_note_take_turns(store):

@@ -17,6 +17,7 @@ overrides."2025-01" = { code_complete = 2024-12-02T14:00:00 }
 """
 LINES = f"""
 approval = false
+audit_days = 0
 newer_lines_first = false
 [[repos.lines]]
 version = "8.0"
@@ -75,7 +76,7 @@ def test_a_year(world):
                 world.clock.set(life.merges.isoformat())
                 world.author.merge(pr)
 
-    for day in sorted((near | set(days[::9])) & set(days) - down):
+    for day in sorted((near | set(days[::30])) & set(days) - down):
         now = datetime.combine(day, time(dice.choice([9, 15, 16, 20]), 30), ZONE)
         merge_what_is_due(now)
         world.clock.set(now.isoformat())

@@ -74,8 +74,34 @@ def open_world(seed, directory, enterprise=False, port=0):
     for login, role in ROLES.items():
         box.add_user(login, role)
     box.add_repo(REPO, seed)
+    _share_answers(box.git_of(REPO))
     with box.serve(port, enterprise) as url:
         yield World(box, url, directory, clock)
+
+
+_answers = {}
+
+
+def _share_answers(git):
+    """The clock makes the same commits in many worlds, and their ids settle these questions."""
+
+    def shared(name, ask):
+        def answer(*ids):
+            if (name, ids) not in _answers:
+                _answers[name, ids] = ask(*ids)
+            return _answers[name, ids]
+
+        return answer
+
+    for name in ("between", "merge_base", "changes"):
+        setattr(git, name, shared(name, getattr(git, name)))
+    # This one also tells whether a commit exists, so the world must be seen to have it.
+    own, known = git.commit, shared("commit", git.commit)
+    git.commit = lambda sha: (known if _is_loose(git, sha) else own)(sha)
+
+
+def _is_loose(git, sha):
+    return len(sha) == 40 and (git.path / "objects" / sha[:2] / sha[2:]).exists()
 
 
 @cache

@@ -3,13 +3,13 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from itertools import count
 
 from bot.serve.queue.jobs import Jobs
 from bot.store.engine import connect
+from tests import forks
 
 PATIENCE = 120
 
@@ -23,14 +23,15 @@ def until(condition):
 
 
 class Process:
-    def __init__(self, command, directory, environ):
+    def __init__(self, program, arguments, directory, environ):
+        """Without a program, it is a fork."""
         self.data_dir, self._log = directory / "state", directory / "log"
+        arguments = [*arguments, "--config", directory / "servicing.toml"]
         with self._log.open("w") as log:
-            self.child = subprocess.Popen(
-                [*command, "--config", directory / "servicing.toml"],
-                env=environ,
-                stdout=log,
-                stderr=log,
+            self.child = (
+                subprocess.Popen([*program, *arguments], env=environ, stdout=log, stderr=log)
+                if program
+                else forks.command(arguments, environ, self._log)
             )
 
     @property
@@ -69,8 +70,8 @@ class Pause:
 
 
 class Cluster:
-    def __init__(self, world, database, program=(sys.executable, "-m", "bot")):
-        self.world, self._database, self._program = world, database, program
+    def __init__(self, world, database, program=None):
+        self.world, self._database, self.program = world, database, program
         self.engine = connect(database)
         self.jobs = Jobs(self.engine)
         self.processes, self.pauses, self._numbers = [], [], count(1)
@@ -92,7 +93,7 @@ class Cluster:
         directory.mkdir()
         (directory / "servicing.toml").write_text(self.world.config_file.read_text())
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GITHUB_")}
-        self.processes.append(Process([*self._program, *arguments], directory, inherited | environ))
+        self.processes.append(Process(self.program, arguments, directory, inherited | environ))
         return self.processes[-1]
 
     def worker(self):

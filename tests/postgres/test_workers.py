@@ -2,6 +2,7 @@ import hmac
 import json
 import re
 import signal
+import sys
 
 import pytest
 import requests
@@ -30,6 +31,7 @@ def stored(cluster):
 
 def test_serve_queues_by_schedule_and_webhook_and_reads_only_the_store(cluster):
     world = cluster.world
+    cluster.program = sys.executable, "-m", "bot"  # from a cold start, unlike a fork
     cluster.configure("[serve]\npoll_seconds = 3600")
     serve = cluster.start("serve", "--port", "0", GITHUB_WEBHOOK_SECRET="s").says("page is at")
     url = re.search(r"http://127\S+", serve.log)[0]

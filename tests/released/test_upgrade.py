@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.openings import Copy
 from tests.stories.bots import elsewhere, this_checkout
 from tests.stories.play import perform, read
 from tests.stories.stage import open_stage
@@ -63,22 +64,30 @@ def standing(stage):
     }
 
 
-@pytest.mark.parametrize("database", ["kept", "lost"])
-def test_the_first_pass_after_an_upgrade_repeats_nothing(released, seed, tmp_path, database):
-    with open_stage(seed, tmp_path, released) as stage:
+@pytest.fixture(scope="module")
+def month(released, seed, tmp_path_factory):
+    """A stage, and a copy of it as the old release left it."""
+    with open_stage(seed, tmp_path_factory.mktemp("month"), released) as stage:
         for step in read(MONTH):
             assert perform(stage, step), step
-        before, seen = standing(stage), stage.seen
-        assert before["states"] == STATES
-        assert {"approved", "rejected"} <= {*before["approvals"].values()}
-        assert {"success", "failure", "pending"} == {*before["gates"].values()}
-        assert any("reminder:" in text for _, _, text in seen.comments.values())
-        assert any(pull.is_promotion and pull.state == "open" for pull in seen.pulls.values())
+        yield stage, Copy(stage.world, stage.memory())
 
-        stage.bot, stage.faults = this_checkout, []  # the old release's own are not on trial
-        if database == "lost":
-            stage.lose_database()
-        stage.run()
-        assert standing(stage) == before
-        stage.run_quietly("second-pass")
-        assert stage.faults == []
+
+@pytest.mark.parametrize("database", ["kept", "lost"])
+def test_the_first_pass_after_an_upgrade_repeats_nothing(month, database):
+    stage, copy = month
+    stage.resume(*copy.restore(stage.world))
+    before, seen = standing(stage), stage.seen
+    assert before["states"] == STATES
+    assert {"approved", "rejected"} <= {*before["approvals"].values()}
+    assert {"success", "failure", "pending"} == {*before["gates"].values()}
+    assert any("reminder:" in text for _, _, text in seen.comments.values())
+    assert any(pull.is_promotion and pull.state == "open" for pull in seen.pulls.values())
+
+    stage.bot, stage.faults = this_checkout, []  # the old release's own are not on trial
+    if database == "lost":
+        stage.lose_database()
+    stage.run()
+    assert standing(stage) == before
+    stage.run_quietly("second-pass")
+    assert stage.faults == []

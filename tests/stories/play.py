@@ -37,7 +37,7 @@ def play(story, seed, bot=this_checkout):
             for step in _made_up(stage, story) if isinstance(story, int) else story:
                 perform(stage, step)
             step = None
-            _finish(stage)
+            finish(stage)
         except Broken as error:
             stage.faults.append(Fault("error", str(error), len(stage.played)))
             stage.played += filter(None, [step])
@@ -78,10 +78,12 @@ def shrink(failed, replay):
         size = max(size // 2, 1)
 
 
-def _finish(stage):
+def finish(stage, quickly=False):
+    """`quickly` lets the pass with an emptied cache stand for the second pass too."""
     stage.run()
     stage.read_views()
-    stage.run_quietly("second-pass")
+    if not quickly:
+        stage.run_quietly("second-pass")
     if stage.empty_cache():
         stage.run_quietly("emptied-cache")
     stage.lose_database()

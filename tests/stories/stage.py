@@ -35,12 +35,17 @@ class Fault:
 
 @contextmanager
 def open_stage(seed, directory, bot):
-    with open_world(seed, directory) as world:
-        git_dir = world.box.git_of(REPO).path
-        with closing(Contents(git_dir)) as git, closing(Api(world.url, REPO, "admin")) as api:
-            seen = Witness(api, git, world.clock)
-            seen.look()
-            yield Stage(world, bot, seen, Desk(git_dir, git, world.clock))
+    with open_world(seed, directory) as world, stage_in(world, bot) as stage:
+        yield stage
+
+
+@contextmanager
+def stage_in(world, bot):
+    git_dir = world.box.git_of(REPO).path
+    with closing(Contents(git_dir)) as git, closing(Api(world.url, REPO, "admin")) as api:
+        seen = Witness(api, git, world.clock)
+        seen.look()
+        yield Stage(world, bot, seen, Desk(git_dir, git, world.clock))
 
 
 class Stage:
@@ -50,6 +55,18 @@ class Stage:
         self.extras = {}  # the day of each extra release
         self.began, self.names = world.clock(), count(1)
         self.database = world.dir / "state/servicing.db"
+
+    def memory(self):
+        """What it and the oracle have learnt. With a copy of the world, another stage goes on."""
+        tools = {"world", "bot", "seen", "desk", "database", "names", "api", "git", "clock"}
+        own, seen = (
+            {k: v for k, v in vars(o).items() if k not in tools} for o in (self, self.seen)
+        )
+        return own, seen, next(self.names)
+
+    def resume(self, own, seen, name):
+        vars(self).update(own, names=count(name))
+        vars(self.seen).update(seen)
 
     def tick(self):
         """After each change, so that the oracle sees it and no two share a second."""

@@ -2,16 +2,41 @@
 
 import pytest
 
+from tests.openings import play_once
+from tests.stories.bots import this_checkout
 from tests.stories.known import FOUND, KNOWN
-from tests.stories.play import play, read
+from tests.stories.play import finish, perform, play, read
+from tests.stories.stage import stage_in
+
+STORIES = {name: tuple(read(text)) for name, text in (KNOWN | FOUND).items()}
 
 
-@pytest.mark.parametrize("name", KNOWN | FOUND)
-def test_a_story_that_the_bot_once_got_wrong(seed, name):
-    story = read((KNOWN | FOUND)[name])
-    outcome = play(story, seed)
-    assert not outcome.faults, str(outcome)
-    assert outcome.story == story
+def shared(story):
+    """Its longest beginning that ends with a pass, and that another story has too."""
+    ends = (story[: index + 1] for index, step in enumerate(story) if step == "run")
+    common = (end for end in ends if sum(s[: len(end)] == end for s in STORIES.values()) > 1)
+    return max(common, key=len, default=())
+
+
+def tell(stage, story):
+    if beginning := shared(story[:-1]):
+        stage.resume(*play_once(stage.world, _begin, beginning))
+    for step in story[len(beginning) :]:
+        assert perform(stage, step), step
+
+
+def _begin(world, beginning):
+    with stage_in(world, this_checkout) as stage:
+        tell(stage, beginning)
+        return stage.memory()
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_a_story_that_the_bot_once_got_wrong(world, name):
+    with stage_in(world, this_checkout) as stage:
+        tell(stage, STORIES[name])
+        finish(stage, quickly=True)
+    assert (stage.faults, tuple(stage.played)) == ([], STORIES[name])
 
 
 @pytest.mark.parametrize("number", range(3))
