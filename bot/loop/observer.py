@@ -141,6 +141,7 @@ class Observer:
                 tracked = sources.tracked[number]
                 with contained(facts.failures, number):
                     tracked.sources = links.fixes_of(sources, scene, tracked.pull)
+                    tracked.awaits_fix = links.awaits_fix(sources, scene, tracked.pull)
                     self._working |= links.old_carriers(sources, scene, tracked.pull)
                     unlinked.remove(number)
         return unlinked

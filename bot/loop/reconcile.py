@@ -117,8 +117,9 @@ def _remember(observer: Observer, planned: Plan, failures: list[Failure], settle
     scene, writes = observer.scene, {task.number for task in planned.tasks}
     owed = {f.number for f in failures} | (writes if scene.config.mode == "active" else set())
     for number, attention in planned.attention.items():
-        if number in writes and attention in ("on-tag", "settled"):
-            attention = "on-change"  # so that the end of a pause wakes it
+        waits = number in writes or sources.tracked[number].awaits_fix
+        if waits and attention in ("on-tag", "settled"):
+            attention = "on-change"  # so that the end of a pause, or the fix's merge, wakes it
         sources.tracked[number].attention = "always" if number in owed else attention
         if not sources.tracked[number].muted or number in planned.unposted:
             sources.tracked[number].ledger = planned.unposted.get(number)

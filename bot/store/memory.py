@@ -29,6 +29,7 @@ class Tracked:
     refusal: RefusedMerge | None = None
     tidy: bool = False  # its branch is to be deleted once it has merged
     named: bool = False  # by a commit on a line
+    awaits_fix: bool = False  # it names a commit that no merged PR has yet
 
     def targets(self, repo: str) -> set[int]:
         """The fixes that it carries, and the issues that it closes."""

@@ -94,6 +94,9 @@ FOUND = {
     "asleep when an extra release takes its tag": (
         f"{MERGED}; promote 8.0 merge; tag 8.0 annotated; run; extra_release"
     ),
+    "closed, with only a trailer, before the fix merged": (
+        "fix A open; port A 8.0 trailer; close A 8.0 dev; run; merge_fix A squash"
+    ),
     "approved, pushed to and merged at once": (
         f"{ASKED}; approve A 8.0; run; push A 8.0; merge A 8.0 squash"
     ),

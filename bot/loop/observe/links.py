@@ -1,6 +1,6 @@
 """Links each PR on a line to the fixes that it carries, and groups them into cases."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from bot.git import queries
@@ -58,6 +58,15 @@ def fixes_of(sources: Sources, scene: Scene, pull: Pull, depth: int = 0) -> tupl
     return tuple(dict.fromkeys(found))
 
 
+def awaits_fix(sources: Sources, scene: Scene, pull: Pull) -> bool:
+    """Whether a closed PR names a commit that belongs to no fix, until that fix merges."""
+    if pull.state != "closed" or not scene.line_of(pull) or is_housekeeping(scene, pull):
+        return False
+    citation = recognise.cited(pull, scene.repo.name)
+    commits = () if citation.numbers else _named(sources, scene, pull, citation)
+    return not all(pulls_with(sources, commit) for commit in commits)
+
+
 def old_carriers(sources: Sources, scene: Scene, pull: Pull) -> set[int]:
     """The PRs that the bot's comment on an old fix lists. A rebuild does not read back that far."""
     summary = markers.summary_of(pull, scene.me)
@@ -92,11 +101,15 @@ def _by_commit(
     sources: Sources, scene: Scene, pull: Pull, citation: recognise.Citation
 ) -> list[int]:
     """With no PR named, `cherry picked from` lines may still name commits."""
-    commits = citation.commits or (
-        () if recognise.is_revert(pull) else _picked(sources, scene, pull)
-    )
+    commits = _named(sources, scene, pull, citation)
     found = (n for commit in commits for n in pulls_with(sources, commit))
     return [number for number in dict.fromkeys(found) if number != pull.number]
+
+
+def _named(
+    sources: Sources, scene: Scene, pull: Pull, citation: recognise.Citation
+) -> Sequence[str]:
+    return citation.commits or (() if recognise.is_revert(pull) else _picked(sources, scene, pull))
 
 
 def _carried_along(sources: Sources, scene: Scene, pull: Pull, fix: int) -> tuple[int, ...]:
