@@ -53,7 +53,8 @@ def main():
         run = partial(outcome, STORIES[args.story], make_seed(Path(directory)), postgres)
         expected, writes, _ = pool.submit(run, []).result()
         assert writes, expected
-        drivers = [*DRIVERS, *[None] * 3 * len(DRIVERS)]
+        usable = DRIVERS if args.story == "opening" else merging.DRIVERS
+        drivers = [*usable, *[None] * 3 * len(usable)]
         schedules = each_in_turn(writes)
         schedules += [mixture(n, writes, drivers[n % len(drivers)]) for n in range(args.schedules)]
         schedules = schedules[args.skip : args.schedules]

@@ -1,9 +1,11 @@
 """A story of the writes that merging needs: two PRs to a strict branch, and one through a queue."""
 
 from bot.sandbox.people import rule
+from tests.faults.schedules import KILLS
 from tests.faults.story import final_state, play_stage
 from tests.world import ANSWERS, REPO, STAGING_8, STAGING_9
 
+DRIVERS = (*KILLS, "overlap")  # the others write a configuration of their own
 GATE = {"context": "servicing/approval"}
 
 
