@@ -154,7 +154,10 @@ class _Trace:
         """Whether the fix is there, and is this arrival's. `revert` is the one that ended it."""
         held = self._held
         index = held.index(tip)
-        if not held.may_reach(arrival, tip) or (revert and index.contains(revert)):
+        if not held.may_reach(arrival, tip):
+            return False
+        # A merge can take in staging's revert and yet keep the fix, so only shipping's own count.
+        if revert and index.contains(revert) and not held.index(self._line.target).contains(revert):
             return False
         later = held.arrivals[held.arrivals.index(arrival) + 1 :]
         is_after = revert and held.date(tip) >= held.date(revert)

@@ -140,6 +140,7 @@ def shown(landing):
         ("pick, squash, revert, pick, back_out", ["reverted", "stands staged"]),
         ("plain, pick 1 release, tag, undo", ["reverted", "v1 stands"]),
         ("pick, again, merge, tag, again, merge, tag, again", ["reverted", "v2 reverted"]),
+        ("pick, squash, revert, merge, tag", ["v1 reverted"]),
         ("pick 1 release, tag", ["v1 stands"]),
         ("pick, pick 1 release, tag", ["v1 stands"]),
     ],

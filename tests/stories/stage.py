@@ -86,6 +86,8 @@ class Stage:
         """Passes, as a schedule would make them, until one meets no trouble."""
         seen = self.seen
         seen.check_rights()
+        if not self.database.exists() and not self.writes():  # nothing records the bot
+            seen.first_import()
         objections, known = conduct.wanted(seen), set(seen.pulls)
         mergeable = conduct.mergeable(seen)
         for _ in range(TRIES if disturbed else 1):

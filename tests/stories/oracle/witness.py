@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from tests.stories.oracle.dates import next_code_complete
 from tests.stories.oracle.landings import Landing, Landings, Tag
@@ -73,6 +73,9 @@ class Pull:
     def rejected(self):
         return bool(self.verdict and self.verdict.verb == "reject")
 
+    def ended_by(self, at):
+        return self.state == "closed" and self.closed <= at
+
     def is_held(self, now):
         deferrals = (d for d in self.decisions if d.verb == "defer")
         return "NO-MERGE" in self.labels or any(now <= next_code_complete(d.at) for d in deferrals)
@@ -128,6 +131,16 @@ class Witness:
             if role in ("maintain", "admin"):
                 pull.decisions.append(decision)
         self._unchecked.clear()
+
+    def first_import(self):
+        """It obeys only commands from the last three days that have no backport."""
+        for key, request in list(self.requests.items()):
+            ports = any(
+                request.answered if pull.merge_commit else not pull.ended_by(request.at)
+                for pull in self.carriers(*key)
+            )
+            if ports or request.at < self.clock() - timedelta(days=3):
+                del self.requests[key]
 
     def _read_pulls(self):
         for seen in self.api.every("pulls", state="all", direction="asc"):
