@@ -27,7 +27,7 @@ class Tracked:
     links: dict[str, Seen] = field(default_factory=dict)
     reported: tuple[str, ...] = ()
     refusal: RefusedMerge | None = None
-    tidy: bool = False  # its branch is to be deleted once it has merged
+    tidy: bool | None = None  # whether its branch is to be deleted once it has merged
     named: bool = False  # by a commit on a line
     awaits_fix: bool = False  # it names a commit that no merged PR has yet
 

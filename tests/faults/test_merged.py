@@ -11,6 +11,7 @@ def test_merging_survives_lost_answers_and_stops(make_world):
     for kind in ("lose-response", "stop-after"):
         every = [(stage, at) for stage, count in enumerate(writes) for at in range(count)]
         faults = [Fault(kind, stage, at) for stage, at in every if at % 2 == (kind == "stop-after")]
+        faults += [Fault("lose-database", 0, 1)] * (kind == "stop-after")
         found, _, struck = play(make_world(), faults)
         assert len(struck) > len(faults) // 2
         assert found == expected, kind

@@ -36,9 +36,14 @@ def read_queues(sources: Sources, facts: Facts) -> None:
 
 def gather(sources: Sources, scene: Scene, carrier: Carrier, directives: Directives) -> None:
     pull, tracked = carrier.pull, sources.tracked[carrier.pull.number]
-    is_ours = carrier.by_bot and is_backport_branch(pull.head_branch)
+    # Branches that had merged before the bot came to delete any are left alone.
+    is_witnessed = pull.state == "open" or (
+        scene.is_me(pull.merged_by) and not scene.personal_account
+    )
+    if tracked.tidy is None and is_witnessed:
+        is_here = pull.head_repo == scene.repo.name
+        tracked.tidy = carrier.by_bot and is_here and is_backport_branch(pull.head_branch)
     if pull.state == "open":
-        tracked.tidy = is_ours and pull.head_repo == scene.repo.name
         names = (check.name for check in protection.other_checks(scene, pull) if not check.manual)
         tracked.reported = tuple(dict.fromkeys([*tracked.reported, *names]))
         carrier.refusal, carrier.reported = tracked.refusal, tracked.reported
@@ -50,7 +55,7 @@ def gather(sources: Sources, scene: Scene, carrier: Carrier, directives: Directi
         protected = "deletion" in scene.protection(head_for(carrier.line)).kinds
         tracked.tidy = scene.branches.get(pull.head_branch) == pull.head and not protected
         # Deleting a branch closes every PR to it or from it.
-        carrier.branch_is_spare = tracked.tidy and not (
+        carrier.branch_is_spare = bool(tracked.tidy) and not (
             sources.github.open_pulls(pull.head_branch)
             or sources.github.open_pulls_from(pull.head_branch)
         )
