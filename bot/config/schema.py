@@ -138,9 +138,9 @@ class Housekeeping(Table):
 
 
 def _method(value: object) -> object:
-    if value is True:
-        raise ValueError('name the way to merge: "squash", "merge" or "rebase"')
-    return False if lower(value) in (None, "off") else lower(value)
+    if lower(value) not in ("squash", "merge", "rebase", "off", False, None):
+        raise ValueError('write "squash", "merge" or "rebase", or false')
+    return False if lower(value) in ("off", None) else lower(value)
 
 
 class Policy(Table):
