@@ -72,11 +72,12 @@ def _claim(
     pull = carrier.pull
     # The bot's PR for another fix only carried this one along.
     is_for_fix = fix in carrier.subjects or not carrier.sources
+    is_rejected = reading.directives[pull.number].verb == "reject"
     if pull.state == "closed":
         closers = [event.actor for event in pull.events("closed")]
-        rejected = pull.has_label(scene.config.labels.rejected)
+        rejected = is_rejected or pull.has_label(scene.config.labels.rejected)
         abandoned = not carrier.by_bot and closers[-1:] == [pull.author] and not rejected
         return Claim(pull.number, "closed", pull.closed_at, is_for_fix and not abandoned)
-    if reading.directives[pull.number].verb == "reject":
+    if is_rejected:
         return Claim(pull.number, "rejected", declines=is_for_fix)
     return Claim(pull.number, "ready" if pull.number in ready else "open")

@@ -104,4 +104,7 @@ FOUND = {
     "rejected but merged, and the approver lost the role": (
         "fix A squash; port A 8.0 cited; reject A 8.0; merge A 8.0 merge; run; lose_role"
     ),
+    "rejected, and closed by its author before a pass": (
+        "fix A squash; port A 8.0 cited; ask A 8.0; run; reject A 8.0 rm; close A 8.0 dev"
+    ),
 }
