@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bot.config.releases import Release
 from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier
 from bot.rules import calendar, promotion, recognise
@@ -14,14 +15,7 @@ def holds(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Ob
     known = scene.releases(carrier.line)
     if pull.has_label(labels.no_merge):
         yield Obstacle(Kind.NO_MERGE, {"label": labels.no_merge})
-    closed = calendar.last_closed(known, scene.now)
-    branded = scene.branded.get(pull.base)
-    awaits_branding = (
-        carrier.line.locks
-        and closed is not None
-        and not (branded and branded > closed.code_complete)
-        and not (pin and pin.is_exception and pin.release == closed)
-    )
+    awaits_branding = carrier.line.locks and closed_to(scene, carrier, directives) is not None
     locked = pull.base_locked or awaits_branding or pull.has_label(labels.locked)
     if locked and not _is_release_work(scene, carrier):
         values = {"branch": pull.base, "branding": awaits_branding}
@@ -30,6 +24,16 @@ def holds(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Ob
         before = calendar.last_closed(known, pin.release.code_complete)
         if before and scene.now <= before.code_complete:
             yield Obstacle(Kind.DEFERRED, {"release": pin.release, "after": before})
+
+
+def closed_to(scene: Scene, carrier: Carrier, directives: Directives) -> Release | None:
+    """The release that closed last, unless branding or an exception has reopened the PR's way."""
+    closed = calendar.last_closed(scene.releases(carrier.line), scene.now)
+    if not closed:
+        return None
+    pin, branded = directives.pin, scene.branded.get(carrier.pull.base)
+    reopened = branded is not None and branded > closed.code_complete
+    return None if reopened or (pin and pin.is_exception and pin.release == closed) else closed
 
 
 def _is_release_work(scene: Scene, carrier: Carrier) -> bool:

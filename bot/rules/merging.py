@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Literal
 
 from bot.base.hashing import short_hash
-from bot.config.releases import Release
 from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier
 from bot.model.protection import Method
@@ -14,6 +13,7 @@ from bot.model.pull import Event, Pull, is_app
 from bot.rules import calendar, protection
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives, MergeOrder
+from bot.rules.holds import closed_to
 from bot.rules.scene import Scene
 
 _QUEUE_FAILURES = ("fail", "time", "conflict")  # GitHub does not document its reasons' spelling
@@ -150,7 +150,9 @@ def _restraint(
         return "unwanted"
     if _was_adapted(carrier) and all(map(is_app, carrier.pull.approving_reviewers)):
         return "adapted"
-    if closed := _closed_release_ahead(scene, carrier, directives):
+    # Staging is cut at code complete, but a shipping branch gets tagged as it stands.
+    closed = closed_to(scene, carrier, directives)
+    if closed and carrier.pull.base == carrier.line.branch and not closed.is_out(scene.now):
         coming = calendar.next_open(scene.releases(carrier.line), scene.now)
         return "never-open" if coming and not closed.is_out(coming.code_complete) else "closed"
     return None
@@ -178,13 +180,3 @@ def _was_adapted(carrier: Carrier) -> bool:
     """The bot opens drafts for no other reason."""
     changes = [event.kind for event in carrier.pull.events("ready", "drafted")]
     return carrier.by_bot and (changes[0] == "ready" if changes else carrier.pull.draft)
-
-
-def _closed_release_ahead(scene: Scene, carrier: Carrier, directives: Directives) -> Release | None:
-    """Staging is cut at code complete, but a shipping branch gets tagged as it stands."""
-    closed = calendar.last_closed(scene.releases(carrier.line), scene.now)
-    if carrier.pull.base != carrier.line.branch or not closed or closed.is_out(scene.now):
-        return None
-    pin, branded = directives.pin, scene.branded.get(carrier.pull.base)
-    reopened = branded is not None and branded > closed.code_complete
-    return None if reopened or (pin and pin.is_exception and pin.release == closed) else closed

@@ -6,7 +6,7 @@ from bot.git.process import GitError
 from bot.loop.observe.sources import Sources
 from bot.model.case import Carrier, Case, Record, Rights, Sighting, Thread
 from bot.model.change import Difference, Span
-from bot.model.pull import GHOST, Push, same_name
+from bot.model.pull import GHOST, Pull, Push, same_name
 from bot.rules import approval, records
 from bot.rules.commands import Verb
 from bot.rules.directives import Directives
@@ -67,7 +67,7 @@ def gather_proof(sources: Sources, scene: Scene, carrier: Carrier, directives: D
         return
     approved = record.head if record and record.state in ("valid", "pushed") else None
     if directives.decision and approval.needs_proof(carrier, directives):
-        carrier.pushes = _pushes(sources, scene, carrier)
+        carrier.pushes = pushes_to(sources, pull)
         approved = approval.head_when_given(carrier, directives.decision)
     if approved and approved != pull.head:
         span = Span(carrier.inspection.base, pull.head)
@@ -101,7 +101,7 @@ def _may_lack_record(
 
 def _recorded_earlier(sources: Sources, scene: Scene, carrier: Carrier) -> list[Record]:
     pull = carrier.pull
-    pushes = (_pushes(sources, scene, carrier) or ()) if pull.state != "merged" else ()
+    pushes = (pushes_to(sources, pull) or ()) if pull.state != "merged" else ()
     heads = dict.fromkeys([pull.head, *(c for push in pushes for c in (push.after, push.before))])
     return [
         record
@@ -110,10 +110,9 @@ def _recorded_earlier(sources: Sources, scene: Scene, carrier: Carrier) -> list[
     ]
 
 
-def _pushes(sources: Sources, scene: Scene, carrier: Carrier) -> tuple[Push, ...] | None:
-    pull = carrier.pull
+def pushes_to(sources: Sources, pull: Pull) -> tuple[Push, ...] | None:
     if not pull.head_repo:
         return None
     pushes = sources.github.pushes(pull.head_repo, pull.head_branch, pull.created_at)
     # An empty answer about a fork may only mean that the bot cannot see it.
-    return tuple(pushes) if pushes or pull.head_repo == scene.repo.name else None
+    return tuple(pushes) if pushes or pull.head_repo == sources.state.info.name else None

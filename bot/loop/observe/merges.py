@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from bot.base.containment import contained
 from bot.loop.facts import Facts
+from bot.loop.observe.approvals import pushes_to
 from bot.loop.observe.sources import Sources
 from bot.model.case import Carrier
 from bot.model.pull import Push
@@ -63,8 +64,5 @@ def gather(sources: Sources, scene: Scene, carrier: Carrier, directives: Directi
 
 def _pushes(sources: Sources, number: int, head: str, _: str) -> tuple[Push, ...] | None:
     """Those that led to this head, which stay the same for as long as the bot sees it there."""
-    pull = sources.tracked[number].pull
-    if not pull.head_repo:
-        return None
-    found = sources.github.pushes(pull.head_repo, pull.head_branch, pull.created_at)
-    return tuple(found) if found and found[0].after == head else None
+    found = pushes_to(sources, sources.tracked[number].pull)
+    return found if found and found[0].after == head else None
