@@ -13,8 +13,9 @@ from bot.config.schema import Line, Repo
 from bot.git.sshkey import CannotSign
 from bot.github.client import Client
 from bot.github.probe import Probe
-from bot.loop.publish import check_key, is_app
+from bot.loop.publish import check_key
 from bot.model.protection import Method, Pattern, Protection
+from bot.model.pull import is_app
 from bot.rules import calendar, promotion
 from bot.rules.lines import head_for
 

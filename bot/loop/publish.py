@@ -12,6 +12,7 @@ from bot.github.gitdata import GitData
 from bot.loop.observe.sources import Sources
 from bot.loop.upload import upload_tree
 from bot.model.actions import PushBranch
+from bot.model.pull import is_app
 
 
 class Copy(NamedTuple):
@@ -28,10 +29,6 @@ def publish(sources: Sources, push: PushBranch) -> str:
     if commit != push.expect:
         sources.mirror.push(commit, push.branch, push.expect)
     return commit
-
-
-def is_app(login: str) -> bool:
-    return login.endswith("[bot]")
 
 
 def check_key(github: GitData, login: str, path: str) -> None:
