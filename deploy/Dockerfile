@@ -6,7 +6,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /usr/src/servicing-bot
-COPY pyproject.toml README.md deploy/constraints.txt ./
+COPY pyproject.toml README.md LICENSE deploy/constraints.txt ./
 COPY bot bot
 COPY templates templates
 RUN pip install --no-cache-dir -c constraints.txt '.[postgres]'

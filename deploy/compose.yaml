@@ -24,7 +24,7 @@ x-bot: &bot
     db: { condition: service_healthy }
 
 services:
-  web: # faces the network, so it gets no GitHub credentials
+  web: # faces the network, so it does not get the bot's credentials
     <<: *bot
     command: [serve]
     ports: ["127.0.0.1:8080:8080"]
@@ -32,6 +32,9 @@ services:
       PGPASSWORD: ${PGPASSWORD:?choose a password for the database}
       SERVICING_PAGE_PASSWORD: ${SERVICING_PAGE_PASSWORD:?choose a password for the page}
       GITHUB_WEBHOOK_SECRET:
+      GITHUB_APP_CLIENT_ID: # these two are for sign-in: docs/sign-in.md
+      GITHUB_APP_CLIENT_SECRET:
+      FORWARDED_ALLOW_IPS: # the proxy's address, so that password attempts count for each client
     healthcheck:
       test:
         - CMD

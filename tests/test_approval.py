@@ -26,7 +26,7 @@ def approved(world):
 
 def test_only_an_approvers_word_opens_the_gate_and_it_outlasts_their_role(world, pr):
     assert (world.gate(pr), world.labels(pr)) == ("pending", {"Servicing-consider"})
-    assert world.blockers(pr)["approval"]["who"] == "approvers"
+    assert world.blockers(pr)["approval"]["who"] == "author"  # until the sections are answered
     world.triager.label(pr, "Servicing-approved")
     world.rm.comment(pr, "/servicing approve #15 #16")
     world.run()
@@ -267,8 +267,8 @@ def pair(world):
 def test_an_approval_on_the_fix_reaches_no_pr_that_joins_later(world, pair):
     fix, eight, nine = pair
     unrelated, abandoned = (
-        world.propose(STAGING_8),
-        world.propose(STAGING_9, body=f"Backport of #{fix}"),
+        world.port(fix, body="No word of it"),
+        world.port(fix, to=STAGING_9),
     )
     world.author.close(abandoned)
     world.author.close(eight)

@@ -13,7 +13,7 @@ def test_asking_opens_the_prs_and_explains_a_redirection_and_a_bad_target(world)
     world.run()
     assert targets(world) == [STAGING_8, STAGING_9]
     assert "takes fixes through its staging branch" in world.summary(fix)
-    assert (len(world.said(fix)), len(world.notices(fix, "`7.0` is not a line"))) == (2, 1)
+    assert (len(world.said(fix)), len(world.notices(fix, "`7.0` is not a line"))) == (1, 1)
     world.assert_quiet()
 
 

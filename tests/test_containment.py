@@ -46,7 +46,7 @@ def test_an_unreadable_pr_that_is_new_to_the_bot_still_holds_its_fix_and_its_hea
     world.make_ready(pr)
     twin = world.author.open_pr(world.pull(pr)["head"]["ref"], STAGING_9, "The same commit")
     fix = world.fix()
-    manual = world.propose(STAGING_8, body=f"Backport of #{fix}")
+    manual = world.port(fix)
     world.author.comment(fix, "/backport to 8.0")
     spoil(world, f"pr[{twin}{manual}].labels")
     assert {failure.number for failure in world.run(failing=True)} == {twin, manual}

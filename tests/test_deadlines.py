@@ -33,7 +33,7 @@ def test_the_reminder_comes_once_two_working_days_before(world, pr):
     assert reminder.count("@") == 1
     for words in (
         "2024-02",
-        "Monday 15 January 2024, 16:00 PST (in 4 days; computed)",
+        "Monday 15 January 2024, 16:00 PST (in 4 days), and it ships on Tuesday 13 February 2024",
         "approving review",
     ):
         assert words in reminder
@@ -45,7 +45,7 @@ def test_a_ready_pr_is_told_to_merge_and_parked_or_rejected_ones_nothing(world):
     world.make_ready(ready)
     world.rm.comment(rejected, "/servicing reject no")
     at(world, "2024-01-12T09:00")
-    assert "merge it" in world.notices(ready)[0]
+    assert "merge it before then" in world.notices(ready)[-1]
     at(world, "2024-01-16T09:00")
     assert world.notices(rejected) == world.notices(parked) == []
 
@@ -57,7 +57,7 @@ def test_after_downtime_only_the_most_urgent_reminder_is_sent(world):
     at(world, "2024-01-15T09:00")
     assert len(world.notices(pr)) == 1
     at(world, "2024-01-15T12:30")
-    assert "(today; computed)" in world.notices(pr)[1]
+    assert "(today)" in world.notices(pr)[1]
 
 
 def test_a_deleted_reminder_is_not_sent_again(world, pr):
@@ -145,7 +145,7 @@ def test_moving_the_date_restores_what_had_rolled(world, month):
     assert [(world.row(pr)["release"], world.row(pr)["missed"]) for pr in month] == [
         ("2024-02", [])
     ] * 3
-    assert "set by a person" in world.summary(month[2])
+    assert "Wednesday 17 January" in world.summary(month[2])
     assert "missed" not in [moment.kind for moment in world.history(month[2])]
     world.author.merge(month[2])
     at(world, "2024-01-18T09:00")
@@ -248,8 +248,9 @@ def test_a_promotion_that_came_a_month_late_moves_the_release(world, pr):
 def test_a_request_on_an_unmerged_fix_is_chased_and_keeps_its_miss(world):
     fix = world.propose()
     world.dev.comment(fix, "/backport 8.0")
+    world.run()
     at(world, "2024-01-12T09:00")
-    assert f"Merge #{fix}" in world.notices(fix, "Reminder")[0]
+    assert f"(@author): Merge #{fix}" in world.notices(fix, "Reminder")[0]
     at(world, "2024-01-16T09:00")
     world.author.merge(fix)
     world.run()
@@ -325,13 +326,14 @@ def test_a_reminder_asks_for_nothing_that_the_bot_is_about_to_do(world):
     world.author.comment(fix, "/backport 8.0")
     world.clock.set("2024-01-12T09:00-08:00")
     world.run()
-    (reminder,) = world.notices(world.row(fix)["pr"], "Reminder")
-    assert "It is waiting for servicing approval" in reminder
+    (comment,) = world.said(world.row(fix)["pr"])
+    assert "goes to the approvers once the description is answered" in comment
 
 
 def test_a_tag_keeps_a_fix_in_an_extra_release_that_overtakes_the_monthly_one(world):
     world.configure(calendar="extra.p1 = {code_complete = 2024-01-04, release_date = 2024-01-05}")
     pr = world.backport()
+    world.rm.comment(pr, "/servicing exception p1")
     world.author.merge(pr)
     world.clock.set("2024-01-05T09:00-08:00")
     world.run()

@@ -1,4 +1,4 @@
-"""The five fixes that the product was made for, as the demo plays them."""
+"""The fixes that the product was made for, as the demo plays them."""
 
 from datetime import UTC, datetime
 
@@ -57,6 +57,15 @@ def test_the_demo_month(tmp_path):
         linker = of("Update the linker")["9.0"]
         assert (kinds(linker), linker.companions[0].repo) == (["companion"], "acme/sdk")
         assert "different release" in linker.warnings[0]
+
+        # A security fix that one line lacks, which nothing on GitHub tells.
+        (exposed,) = board.exposed
+        assert (exposed.backport.version, of("CVE-")["9.0"].state) == ("8.0", "merged")
+        assert "8.0" not in "".join(said(exposed.fix))
+
+        # A hotfix, which leaves that one on staging.
+        (urgent,) = of("crash at start-up").values()
+        assert (urgent.tag, urgent.release.id, of("CVE-")["9.0"].tag) == ("v9.0.3", "hotfix", None)
 
         # Which build has the fix: the issue is told once, and its reporter confirms.
         folding = of("constant folding")

@@ -18,8 +18,8 @@ def where(world, *query):
 def test_hand_made_backports_are_linked_to_their_fixes_by_their_base(world):
     one, two = world.fix(), world.fix()
     issue = world.author.request("POST", "issues", {"title": "A crash"}).json()["number"]
-    both = world.propose(STAGING_9, title=f"[{STAGING_8}] Both", body=f"Backport of #{one}, #{two}")
-    chained = world.propose(STAGING_8, body=f"Manual backport of #{both}")
+    both = world.port(one, two, to=STAGING_9, title=f"[{STAGING_8}] Both")
+    chained = world.port(one, two, body=f"Manual backport of #{both}")
     own = world.propose(STAGING_8, body=f"Port of #{issue}")
     world.run()
     assert [(world.row(n)["sources"], world.row(n)["branch"]) for n in (both, chained, own)] == [
@@ -44,7 +44,7 @@ def test_a_trailer_alone_links_a_backport(world):
 
 def test_the_state_follows_from_all_of_a_backports_prs(world, ported):
     fix, bots = ported
-    by_hand = world.propose(STAGING_8, body=f"Backport of #{fix}")
+    by_hand = world.port(fix)
     world.author.merge(by_hand)
     world.author.close(bots)
     world.run()

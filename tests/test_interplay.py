@@ -170,7 +170,8 @@ def test_reverting_the_carried_commit_is_noticed(world, both_carried, method):
 def test_the_bots_advice_after_anyway_keeps_the_request(world):
     world.fix({"src/pdb.cs": text("pdb", {5: "first"})})
     fix = world.fix({"src/pdb.cs": text("pdb", {5: "second"})})
-    world.author.merge(world.propose(STAGING_8, body=f"Backport of #{fix}"))
+    other = {"src/pdb.cs": text("pdb", {15: "another change"})}
+    world.author.merge(world.propose(STAGING_8, other, body=f"Backport of #{fix}"))
     say(world, fix, "/backport 8.0 anyway")
     (advice,) = [
         line for line in world.summary(fix).splitlines() if line.startswith("/backport to")
@@ -329,7 +330,7 @@ def test_a_refreshs_notes_do_not_answer_a_section(world):
 def test_a_forks_claim_does_not_hide_the_bots_pr_from_cancel(world, ported):
     fix, pr = ported
     fork = world.visitor.fork()
-    fork.commit("mine", {"x.txt": "x\n"}, "Mine", start=STAGING_8)
+    fork.commit("mine", {"src/topic-1.cs": "x\n"}, "Mine", start=STAGING_8)
     world.visitor.open_pr("visitor:mine", STAGING_8, "Mine", f"Backport of #{fix}")
     say(world, pr, "/backport cancel 8.0")
     assert pr not in opened(world), world.notices(pr)

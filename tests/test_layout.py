@@ -17,7 +17,7 @@ LAYERS = [
     {"report", "audit"},
     {"loop"},
     {"serve"},
-    {"adopt"},
+    {"adopt", "port"},
     {"cli"},
 ]
 RANK = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}

@@ -330,8 +330,9 @@ def test_earlier_work_is_disclosed_also_on_a_refresh(world):
 
 
 def test_a_merged_pr_that_only_claims_the_fix_does_not_swallow_a_request(world):
-    fix = world.fix()
-    claimant = world.propose(STAGING_8, body=f"Backport of #{fix}")
+    fix = world.fix({"src/gc.cs": text("gc", {3: "fixed"})})
+    other = {"src/gc.cs": text("gc", {15: "another change"})}
+    claimant = world.propose(STAGING_8, other, body=f"Backport of #{fix}")
     world.author.merge(claimant)
     assert world.backport(fix) == claimant
     assert f"/backport to {STAGING_8} anyway" in world.summary(fix)
@@ -344,7 +345,7 @@ def test_a_merged_pr_that_only_claims_the_fix_does_not_swallow_a_request(world):
 def test_a_request_resumes_when_somebody_abandons_their_attempt(world):
     fix = world.fix(conflicting(world))
     world.backport(fix)
-    world.dev.close(world.propose(STAGING_8, body=f"Backport of #{fix}", by=world.dev))
+    world.dev.close(world.port(fix, by=world.dev))
     world.run()
     assert world.row(fix)["state"] == "conflict"
 

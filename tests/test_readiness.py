@@ -29,10 +29,12 @@ def test_one_comment_is_edited_until_the_merge(world, ready):
     assert "merge it" in world.summary(ready)
     world.author.merge(ready)
     world.run()
-    (comment,) = world.said(ready)
+    (comment,) = [
+        body for body in world.said(ready) if body not in world.notices(ready, "is ready")
+    ]
     assert comment.startswith("### Merged")
     kinds = [moment.kind for moment in world.history(*world.row(ready)["sources"], ready)]
-    assert kinds == ["asked", "opened", "approved", "merged"]
+    assert kinds == ["asked", "opened", "approved", "labeled", "merged"]
 
 
 def test_a_hold_shuts_the_gate_until_it_is_lifted_or_waived(world, ready):

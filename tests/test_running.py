@@ -26,7 +26,7 @@ def test_observe_mode_fills_the_status_and_writes_nothing(fresh):
     fresh.configure('mode = "Observe"')
     fix = fresh.fix()
     fresh.author.comment(fix, "/backport 9.0")
-    pr = fresh.propose(STAGING_8, body=f"Backport of #{fix}")
+    pr = fresh.port(fix)
     fresh.run()
     assert fresh.writes() == []
     assert (fresh.row(pr)["state"], fresh.row(fix, STAGING_9)["state"]) == ("open", "waiting")
@@ -47,12 +47,12 @@ def test_commands_given_during_a_pause_are_carried_out_after_it(world):
 def test_the_first_import_is_quiet(fresh):
     old, recent, done = fresh.fix(), fresh.fix(), fresh.fix()
     fresh.author.comment(old, "/backport 8.0\n/backport nonsense")
-    sleeping = fresh.propose(STAGING_9, body=f"Backport of #{old}")
+    sleeping = fresh.port(old, to=STAGING_9)
     fresh.clock.advance(days=4)
     fresh.author.comment(recent, "/backport 8.0")
     fresh.author.comment(done, "/backport 8.0")
     fresh.clock.advance(minutes=1)
-    fresh.author.close(fresh.propose(STAGING_8, body=f"Backport of #{done}"))
+    fresh.author.close(fresh.port(done))
     fresh.run()
     assert [pull["body"].split()[2] for pull in fresh.pulls(state="open")] == [f"#{recent}"]
     assert fresh.said(old) == fresh.said(done) == fresh.said(sleeping) == []
@@ -193,7 +193,9 @@ def charged(world):
 def test_idle_passes_and_new_backports_stay_within_their_quota(world):
     assert charged(world) == 0
     world.backport()
-    fix = world.fix()
+    fix = world.propose()
+    world.reviewer.review(fix)
+    world.author.merge(fix)
     world.run()
     world.clock.advance(minutes=5)
     world.author.comment(fix, "/backport 8.0")
@@ -215,21 +217,21 @@ def test_reads_that_lag_behind_a_write_repeat_no_comment(world, monkeypatch):
     world.author.comment(fix, "/backport 8.0 7.0")
     read, first = Client.pulls, []
 
-    def lagging(client, numbers):
-        first.extend(read(client, numbers) if not first else ())
+    def lagging(*arguments):
+        first.extend(read(*arguments) if not first else ())
         return first
 
     with monkeypatch.context() as patch:
         patch.setattr(Client, "pulls", lagging)
-        world.run(failing=True)
+        world.run()
     world.run()
-    assert len(world.said(fix)) == 2
+    assert len(world.said(fix)) == len(world.notices(fix, "`7.0` is not a line")) == 1
 
 
 def test_a_pr_whose_fix_could_not_be_looked_up_waits_for_the_next_pass(world):
     fix = world.fix()
     commit = world.pull(fix)["merge_commit_sha"]
-    pr = world.propose(STAGING_8, body=f"(cherry picked from commit {commit})")
+    pr = world.port(fix, body=f"(cherry picked from commit {commit})")
     world.fault("GET", "commits/*/pulls", "forbidden")
     assert world.run(failing=True)[0].number == pr
     assert (world.said(pr), world.status()) == ([], [])

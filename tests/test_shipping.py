@@ -186,7 +186,8 @@ def test_a_squashed_carrier_with_an_exception_is_promoted(world, month):
 def test_a_deferral_survives_an_extra_release(world, pr):
     say(world, pr, "/servicing defer", world.rm)
     assert world.row(pr)["release"] == "2024-03"
-    world.configure(calendar="extra.p1 = {code_complete = 2024-01-08, release_date = 2024-01-10}")
+    dates = "code_complete = 2024-01-08, release_date = 2024-01-10"
+    world.configure(calendar=f"extra.p1 = {{{dates}, hotfix = false}}")
     at(world, "2024-01-11T09:00")
     assert (world.row(pr)["release"], "deferred" in world.blockers(pr)) == ("2024-03", True)
 
@@ -199,7 +200,8 @@ def test_a_deferral_survives_its_month_being_skipped(world, pr):
 
 
 def test_an_extra_release_between_cut_and_release_day(world):
-    world.configure(calendar="extra.p1 = {code_complete = 2024-01-22, release_date = 2024-01-24}")
+    dates = "code_complete = 2024-01-22, release_date = 2024-01-24"
+    world.configure(calendar=f"extra.p1 = {{{dates}, hotfix = false}}")
     pr = world.backport()
     world.author.merge(pr)
     at(world, "2024-01-23T09:00")

@@ -5,7 +5,7 @@ import pytest
 from bot.base.errors import ServicingError
 from bot.config.schema import Config
 from bot.report.wording import ReportWording
-from bot.wording.templates import Wording
+from bot.wording.templates import SHARED, Wording
 
 NAME = "damaged.md"
 
@@ -40,3 +40,21 @@ def test_a_broken_template_is_named_every_time(tmp_path, content, says):
     for _ in range(2):
         with pytest.raises(ServicingError, match=NAME + says):
             Wording(tmp_path).render(NAME, editor="dev")
+
+
+def test_a_copy_of_a_shared_file_gets_the_macros_that_it_lacks(tmp_path):
+    (tmp_path / "page").mkdir()
+    (tmp_path / "page/_words.txt").write_text("{%- macro state(name) %}Stuck{% endmacro %}")
+    (tmp_path / "_parts.md").write_text("{% macro plural(count, word) %}many{% endmacro %}")
+    (tmp_path / NAME).write_text(
+        '{% import "_parts.md" as parts %}{{ parts.plural(2, "a") }} {{ parts.numbers([1]) }}, '
+        '{{ words.filter("state", "open") }}'
+    )
+    assert ReportWording(Config(templates=tmp_path)).render(NAME) == "many #1, State: Stuck"
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_a_shared_file_may_lack_all_of_its_macros(tmp_path, name):
+    (tmp_path / "page").mkdir()
+    (tmp_path / name).touch()
+    assert ReportWording(Config(templates=tmp_path)).render(name) == ""

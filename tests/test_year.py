@@ -2,11 +2,12 @@
 
 import random
 import re
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from tests.world import STAGING_8, STAGING_9
+from tests.world import ANSWERS, STAGING_8, STAGING_9
 
 ZONE = ZoneInfo("America/Los_Angeles")
 CALENDAR = """
@@ -16,7 +17,7 @@ overrides."2024-02" = { code_complete = 2024-01-16T16:00:00 }
 overrides."2025-01" = { code_complete = 2024-12-02T14:00:00 }
 """
 LINES = f"""
-approval = false
+approvers = ["rm", "admin"]
 audit_days = 0
 newer_lines_first = false
 [[repos.lines]]
@@ -56,6 +57,71 @@ class Life:
     branch: str
     opened: datetime
     merges: datetime
+    lacks: str  # how far its people take it before it merges all the same
+
+    def reminders(self, passes):
+        """At each pass, the most urgent reminder that has fallen due: when each is first seen."""
+        found = {}
+        for now in (now for now in passes if self.opened <= now < self.merges):
+            for month, at in closes(self.branch).items():
+                if now < at and (due := [t for t in reminder_times(at) if t <= now]):
+                    found.setdefault((month, max(due)), now)
+        return found
+
+
+HOLDERS = {
+    "answers": {"author", "reviewer"},
+    "review": {"author", "reviewer", "rm", "admin"},
+    "approval": {"author", "rm", "admin"},
+    "merge": {"author"},
+}
+
+
+def begin(world, branch, lacks):
+    fix = world.propose()
+    world.reviewer.review(fix)
+    world.author.merge(fix)
+    pr = world.backport(fix, branch)
+    if lacks != "answers":
+        world.author.edit_pr(pr, body=f"Backport of #{fix}\n{ANSWERS}")
+        if lacks != "review":
+            world.reviewer.review(pr)
+        if lacks == "merge":
+            world.rm.label(pr, "Servicing-approved")
+        world.run()
+    return pr
+
+
+def notifications(world):
+    """Whom each of the bot's comments mentions, when, about which PRs, and in what words."""
+    for comment in world.author.get("issues/comments"):
+        words = comment["body"].partition("<!--")[0]
+        at, host = datetime.fromisoformat(comment["created_at"]), comment["issue_url"]
+        listed = [int(number) for number in re.findall(r"(?m)^- #(\d+) ", words)]
+        for who in {*re.findall(r"@(\w+)", words)} if comment["user"]["login"] == "bot" else ():
+            about = listed if who in ("rm", "admin") else [int(host.rpartition("/")[2])]
+            yield who, at, about, words
+
+
+def check_notifications(world, lives, passes):
+    heard = list(notifications(world))
+    for pr, life in lives.items():
+        reminders = life.reminders(passes).values()
+        for now in reminders:
+            then = (n for n in heard if now <= n[1] < now + timedelta(minutes=5))
+            assert {who for who, _, about, _ in then if pr in about} >= HOLDERS[life.lacks], pr
+        # The owner also hears of each miss and of readiness. The others hear of nothing more.
+        counts = Counter(who for who, _, about, _ in heard if pr in about)
+        for who in ("reviewer", "rm", "admin"):
+            is_asked = who == "reviewer" and life.opened in reminders  # in its first comment
+            assert counts[who] == (len(reminders) if who in HOLDERS[life.lacks] else is_asked), pr
+        assert len(world.notices(pr, "Nothing is left but")) == (life.lacks == "merge"), pr
+    repeats = Counter((who, pr, words) for who, _, about, words in heard for pr in about)
+    assert max(repeats.values()) == 1
+    queues = [(at, about) for who, at, about, _ in heard if who == "rm"]
+    assert len({at for at, _ in queues}) == len(queues)
+    assert max(len(about) for _, about in queues) > 1
+    print(len(lives), "backports; notifications:", Counter(who for who, *_ in heard))
 
 
 def test_a_year(world):
@@ -83,11 +149,11 @@ def test_a_year(world):
         if dice.random() < 0.08:
             world.lose_database()
         if day.month < 12 and dice.random() < 0.3:
-            branch = TARGETS[len(lives) % 3]
-            span = timedelta(
-                days=dice.choice([1, 5, 12, 30, 45]), hours=dice.randint(1, 20), seconds=len(lives)
-            )
-            lives[world.backport(to=branch)] = Life(branch, now, now + span)
+            span = timedelta(days=dice.choice([1, 5, 12, 30, 45]), hours=dice.randint(1, 20))
+            for _ in range(2 if len(lives) % 4 == 1 else 1):  # so that the approvers have a queue
+                branch, lacks = TARGETS[len(lives) % 3], list(HOLDERS)[len(lives) % 4]
+                life = Life(branch, now, now + span + timedelta(seconds=len(lives)), lacks)
+                lives[begin(world, branch, lacks)] = life
         else:
             world.run()
         passes.append(now)
@@ -113,18 +179,13 @@ def test_a_year(world):
             assert (row["state"], row["tag"][-6:]) == ("shipped", release.replace("-", ""))
             shipped += 1
 
-        # At each pass, the most urgent reminder that has fallen due, and each only once.
-        expected = {
-            (month, max(due))
-            for now in passes
-            for month, at in dates.items()
-            if life.opened <= now < life.merges and now < at
-            if (due := [t for t in reminder_times(at) if t <= now])
-        }
-        sent = [re.search(r"\*\*(.*?)\*\*", body)[1] for body in world.notices(pr, "Reminder")]
+        # One that was due when the PR opened is its first comment.
+        expected = [key for key, now in life.reminders(passes).items() if now > life.opened]
+        sent = [re.search(r"Reminder.*?\*\*(.*?)\*", b)[1] for b in world.notices(pr, "Reminder")]
         assert sent == sorted(month for month, _ in expected), (pr, life)
         told = [re.search(r" the (\S+)", body)[1] for body in world.notices(pr, "This missed")]
         assert len(set(told)) == len(told)
         assert set(row["missed"][-1:]) <= set(told) <= set(row["missed"])
         reminders, misses = reminders + len(sent), misses + len(told)
     assert min(reminders, shipped, misses) >= 5
+    check_notifications(world, lives, passes)

@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from bot.cli import main
 from bot.config.load import load
 from bot.loop.runner import Runner
+from bot.model.markers import opening_of
 from bot.report.board import load_board
 from bot.sandbox.people import Person
 from bot.sandbox.server import Sandbox
@@ -265,8 +266,12 @@ class World:
         return found
 
     def notices(self, number, containing=""):
-        bodies = (body for body in self.said(number) if "servicing-bot:1 notice" in body)
-        return [body for body in bodies if containing in body]
+        """Also a reply that opens the summary."""
+        bodies = (
+            body if "servicing-bot:1 notice" in body else opening_of(body).partition("\n")[2]
+            for body in self.said(number)
+        )
+        return [body for body in bodies if body and containing in body]
 
     def pulls(self, base=STAGING_8, state="all"):
         return self.author.get("pulls", base=base, state=state, direction="asc")
@@ -301,6 +306,13 @@ class World:
         number = self.propose("main", files, title, body)
         self.author.merge(number)
         return number
+
+    def port(self, *fixes, to=STAGING_8, body=None, **more):
+        """A PR by hand that cites its fixes and changes their files, in its own way."""
+        listed = (self.author.get(f"pulls/{fix}/files") for fix in fixes)
+        files = {file["filename"]: f"port {self.topics}\n" for files in listed for file in files}
+        body = body or f"Backport of {', '.join(f'#{fix}' for fix in fixes)}"
+        return self.propose(to, files, body=body, **more)
 
     def backport(self, fix=None, to=STAGING_8):
         """Asks for a backport, and gives its PR."""

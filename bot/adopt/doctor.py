@@ -17,6 +17,7 @@ from bot.git import sshkey
 from bot.git.process import environment, git
 from bot.github.probe import ProbingAccount
 from bot.github.transport import GitHubError
+from bot.github.user import WebFlow
 from bot.model.pull import same_name
 from bot.serve.web.guard import Guard
 from bot.store.store import Store
@@ -33,7 +34,7 @@ def examine(config: Config, environ: Mapping[str, str], clock: Clock) -> Iterato
         [
             *contained("git", _git()),
             *contained("database", _storage(config)),
-            *contained("page", _page(config, environ)),
+            *contained("page", _page(config, environ, clock)),
             *contained("templates", templates.check_files(config)),
         ],
     )
@@ -60,9 +61,27 @@ def _storage(config: Config) -> Iterator[Finding]:
         yield ok("data-dir", path=config.data_dir)
 
 
-def _page(config: Config, environ: Mapping[str, str]) -> Iterator[Finding]:
-    guard = Guard.of(config.serve, environ)
+def _page(config: Config, environ: Mapping[str, str], clock: Clock) -> Iterator[Finding]:
+    guard = Guard(config, environ, clock)
     yield ok("page", host=config.serve.host, password=bool(guard.password))
+    if guard.sessions:
+        yield from _sign_in(guard.sessions.flow)
+
+
+def _sign_in(flow: WebFlow) -> Iterator[Finding]:
+    """GitHub's way of refusing a made-up code tells whether it knows the client."""
+    try:
+        flow.redeem("doctor", "doctor")
+    except GitHubError as error:
+        if error.reason == "bad_verification_code":
+            yield ok("sign-in")
+            yield unchecked("callback", url=flow.callback)
+        elif error.reason == "redirect_uri_mismatch":
+            yield fault("wrong-callback", url=flow.callback)
+        elif error.status:
+            yield fault("client-refused", reason=error.reason)
+        else:
+            raise
 
 
 def _github(config: Config, environ: Mapping[str, str], clock: Clock) -> Iterator[Section]:

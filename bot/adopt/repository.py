@@ -1,14 +1,16 @@
 """`doctor`'s checks of one repository."""
 
-import tempfile
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 
 from bot.adopt import permissions
-from bot.adopt.arcade import find_caller
 from bot.adopt.findings import Finding, contained, fault, ok, warning
+from bot.adopt.history import scratch_mirror
+from bot.adopt.imports import find_imports
+from bot.adopt.labels import asks_for, styles_of
+from bot.adopt.proposal import toml
 from bot.adopt.protection import check_rules
+from bot.adopt.tags import with_tags
 from bot.adopt.templates import check_opening
 from bot.config.load import OWN_FILE, with_own
 from bot.config.schema import Config, Line, Repo
@@ -18,7 +20,7 @@ from bot.github.probe import Probe, ProbingAccount
 from bot.loop.observe.own_settings import TEMPLATES, read_own
 from bot.model.pull import same_name
 from bot.rules import calendar
-from bot.rules.lines import is_supported, lines_of, request_label
+from bot.rules.lines import age, is_supported, lines_of, release_tags, request_labels
 from bot.store.memory import OwnSettings, RepoState
 
 
@@ -31,14 +33,10 @@ def check_repo(
     if probe.info.archived and repo.mode == "active":
         yield fault("archived")
     yield ok("mode", mode=repo.mode)
-    url, credential = probe.info.clone_url, probe.transport.credential
-    ca_file = config.github.ca_file
-    with (
-        tempfile.TemporaryDirectory() as directory,
-        Mirror(Path(directory, "probe.git"), url, lambda: credential.token, ca_file) as mirror,
-    ):
+    with scratch_mirror(probe, config.github.ca_file) as mirror:
         yield from contained("permissions", _permissions(account, probe, mirror, me, repo))
-        branches = mirror.remote_refs().branches
+        refs = mirror.remote_refs()
+        branches = refs.branches
         yield ok("fetch", branches=len(branches))
         own = _own_settings(probe, mirror, repo, branches)
     if own.problem:
@@ -48,9 +46,10 @@ def check_repo(
     repo = with_own(repo, own.text)
     lines = [line for line in lines_of(repo, branches) if is_supported(line, now)]
     yield from contained("branches", _lines(probe, repo, lines, branches, now))
+    yield from _tags([line for line in lines if line.branch in branches], refs.tags)
     yield from contained("rules", check_rules(probe, me, key_file, repo, lines, now))
     yield from contained("approvers", _approvers(probe, repo))
-    yield from contained("workflows", _arcade(probe, repo))
+    yield from contained("workflows", _other_tools(probe, repo))
     yield from contained("templates", check_opening(config, repo, own.templates, now))
 
 
@@ -111,16 +110,36 @@ def _deadline(line: Line, now: datetime) -> Finding:
     )
 
 
+def _tags(lines: list[Line], tags: dict[str, str]) -> Iterator[Finding]:
+    guesses = with_tags(lines, tags, {}, "")
+    for line, guess in zip(lines, guesses, strict=True):
+        if matching := release_tags(line, tags):
+            yield ok("tags", line=line, last=max(matching, key=age))
+        elif line.tags != ():  # which says that it is tagged elsewhere
+            fits = guess.tags and release_tags(guess, tags)
+            yield warning("no-tags", line=line, guess=fits and toml(guess.tags or ()))
+
+
 def _labels(probe: Probe, repo: Repo, lines: list[Line]) -> Iterator[Finding]:
     """Those that people pick from GitHub's list. The bot's own appear when it first uses them."""
-    decisions = repo.labels.decisions.values() if repo.approval else ()
-    requests = filter(None, (request_label(line, repo) for line in lines))
-    existing = {name.casefold() for name in probe.labels()}
-    for label in dict.fromkeys([*decisions, *requests, *repo.pr_labels]):
+    existing = {name.casefold(): name for name in probe.labels()}
+    wanted = [*(repo.labels.decisions.values() if repo.approval else ())]
+    for line in lines:
+        labels = request_labels(line, repo)  # one of them is enough to ask with
+        wanted += [label for label in labels if label.casefold() in existing] or labels[:1]
+    for label in dict.fromkeys([*wanted, *repo.pr_labels]):
         if label.casefold() in existing:
             yield ok("label", label=label)
         else:
             yield warning("label-missing", label=label, repo=probe.info.name)
+    for line in lines:
+        known = {label.casefold() for label in (*request_labels(line, repo), *repo.pr_labels)}
+        for label in (name for key, name in existing.items() if key not in known):
+            if asks_for(label, line):
+                styles = [] if line.label else styles_of([label], [line])
+                value = [*(repo.labels.request_styles if styles else request_labels(line, repo))]
+                value += styles or [label]
+                yield warning("label-idle", label=label, line=line, style=styles, value=toml(value))
 
 
 def _approvers(probe: Probe, repo: Repo) -> Iterator[Finding]:
@@ -137,6 +156,9 @@ def _approvers(probe: Probe, repo: Repo) -> Iterator[Finding]:
             yield ok("approver", name=name) if has_members else warning("empty-team", name=name)
 
 
-def _arcade(probe: Probe, repo: Repo) -> Iterator[Finding]:
-    if repo.mode == "active" and (caller := find_caller(probe.workflows())):
-        yield warning("arcade", path=caller.path)
+def _other_tools(probe: Probe, repo: Repo) -> Iterator[Finding]:
+    for found in find_imports(probe) if repo.mode == "active" else ():
+        if found.tool == "arcade":
+            yield warning("arcade", path=found.path)
+        elif found.tool != "backportrc":  # which does nothing by itself
+            yield warning("other-tool", path=found.path)

@@ -1,13 +1,12 @@
 """`doctor`'s checks of an operator's templates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
 
 from jinja2 import TemplateSyntaxError
 
-from bot.adopt.arcade import sections_in
 from bot.adopt.findings import Finding, fault, ok, warning
 from bot.base.errors import ServicingError
 from bot.config.schema import Config, Line, Repo
@@ -15,6 +14,7 @@ from bot.model.change import Trial
 from bot.model.pull import Pull, RepoInfo
 from bot.report.wording import ReportWording
 from bot.rules import placeholders
+from bot.rules.sections import answers
 from bot.wording.own import OwnWording
 from bot.wording.templates import BUILT_IN, Wording
 
@@ -55,6 +55,7 @@ def check_opening(
         "branch": line.target,
         "requester": fix.author,
         "rule": None,
+        "release_note": "",
         "trial": Trial("clean"),
         "also": (),
         "earlier": (),
@@ -76,3 +77,9 @@ def check_opening(
 def _names(root: Path) -> list[str]:
     paths = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
     return sorted(str(path) for path in paths if not any(p.startswith(".") for p in path.parts))
+
+
+def sections_in(body: str, names: Sequence[str]) -> tuple[str, ...]:
+    """Those that a template asks for: the ones that are answered once every line has an answer."""
+    answered = answers("".join(f"{line}\n\nanswer\n\n" for line in body.splitlines()), names)
+    return tuple(name for name in names if answered[name])

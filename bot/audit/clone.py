@@ -52,7 +52,9 @@ def read_clone(repo: Repository) -> Clone:
     bare, shallow = repo.run("rev-parse", "--is-bare-repository", "--is-shallow-repository").split()
     likely = (defaults.get(home), checked_out if bare == "true" else None, *_MAINLINES, checked_out)
     found = (branches[name] for name in likely if name in branches and not release_name(name))
-    return Clone(branches, tracking, next(found, None), shallow == "true")
+    # Some projects develop on a branch that is named after the next version.
+    default = branches.get(likely[0] or likely[1] or "")
+    return Clone(branches, tracking, next(found, default), shallow == "true")
 
 
 def branch_at(repo: Repository, clone: Clone, rev: str) -> Branch:

@@ -1,13 +1,13 @@
 """Finds the commits that fixes blame."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.audit.clone import remote_names
-from bot.audit.mainline import MAX_PARTS, Arrival, read
+from bot.audit.mainline import MAX_PARTS, Arrival, landed_as, read
 from bot.base.errors import ServicingError
-from bot.git.repository import Repository, full_sha
+from bot.git.repository import Repository
 from bot.model.grammar import NUMBER
 from bot.rules.mentions import culprits
 
@@ -24,13 +24,13 @@ def blamed(repo: Repository, mainline: str, fixes: Sequence[Arrival]) -> dict[st
     named = [
         (fix, mention if isinstance(mention, str) else mention.number)
         for fix in fixes
-        for mention in culprits(fix.text, "")
+        for mention in culprits(f"{fix.title}\n\n{fix.text}", "")
         if isinstance(mention, str) or mention.repo.casefold().rpartition("/")[2] in ours
     ]
-    pulls = _landed(repo, mainline, {name for _, name in named if isinstance(name, int)})
+    pulls = landed_as(repo, mainline, {name for _, name in named if isinstance(name, int)})
     found: dict[str, list[Culprit]] = {}
     for fix, name in named:
-        commit = pulls.get(name) if isinstance(name, int) else _commit(repo, name)
+        commit = pulls.get(name, [None])[0] if isinstance(name, int) else _commit(repo, name)
         if commit and commit not in (fix.commit, *fix.parts):
             culprit = _culprit(repo, commit, f"#{name}" if isinstance(name, int) else commit[:7])
             found.setdefault(fix.commit, []).append(culprit)
@@ -42,8 +42,8 @@ def culprit_named(repo: Repository, mainline: str, name: str) -> Culprit:
     if not re.fullmatch(f"#{NUMBER}", name):
         return _culprit(repo, repo.resolve(name), name)
     number = int(name[1:])
-    if commit := _landed(repo, mainline, [number]).get(number):
-        return _culprit(repo, commit, name)
+    if commits := landed_as(repo, mainline, [number]).get(number):
+        return _culprit(repo, commits[0], name)
     raise ServicingError(f"--culprit: no commit on the mainline says that it landed {name}")
 
 
@@ -56,13 +56,3 @@ def _culprit(repo: Repository, commit: str, name: str) -> Culprit:
 def _commit(repo: Repository, abbreviation: str) -> str | None:
     found = repo.workshop.look_up(f"{abbreviation}^{{commit}}")
     return found[0] if found else None
-
-
-def _landed(repo: Repository, mainline: str, numbers: Collection[int]) -> dict[int, str]:
-    """The commit that landed each PR, from one walk for all of them."""
-    if not numbers:
-        return {}
-    pattern = f"--grep=(#|GH-)({'|'.join(map(str, numbers))})([^0-9]|$)"
-    mentioning = repo.rev_list("-E", "-i", pattern, full_sha(mainline))
-    # The oldest comes last and wins, since a later one with that number is a copy.
-    return {pr: commit for commit in mentioning if (pr := repo.clues(commit).pr)}

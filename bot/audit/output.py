@@ -10,6 +10,7 @@ from rich.progress import track
 
 from bot.audit.report import Progress, Report, Row
 from bot.audit.survey import Standing
+from bot.base.errors import ServicingError
 from bot.wording.templates import Wording
 
 T = TypeVar("T")
@@ -25,16 +26,23 @@ def progress_bars(wording: Wording) -> Progress:
     return progress
 
 
-def as_text(report: Report, wording: Wording, width: int) -> str:
+def as_text(report: Report, wording: Wording, built_in: Wording, width: int) -> str:
     scope = report.scope
-    return wording.render(
-        "audit.txt",
-        report=report,
-        scope=scope,
-        lines=[line for line, _ in scope.choice.lines],
-        last_commits={line.branch: max(b.when for b in own) for line, own in scope.choice.lines},
-        width=width,
-    )
+    values = {
+        "report": report,
+        "scope": scope,
+        "lines": [line for line, _ in scope.choice.lines],
+        "last_commits": {line.branch: max(b.when for b in own) for line, own in scope.choice.lines},
+        "width": width,
+    }
+    try:
+        return wording.render("audit.txt", **values)
+    except ServicingError:
+        cells = (cell for row in report.rows for cell in row.cells.values())
+        if not any(cell.evidence and cell.evidence.kind == "lines" for cell in cells):
+            raise
+        # A copy of the template from release 0.1.0 has no word for that evidence.
+        return built_in.render("audit.txt", **values)
 
 
 def as_json(report: Report) -> dict[str, object]:
@@ -56,6 +64,12 @@ def as_json(report: Report) -> dict[str, object]:
         "gaps": [
             {key: value for key, value in asdict(gap).items() if key != "confidential"}
             for gap in report.gaps
+        ],
+        "candidates": [
+            {"commit": row.fix.commit, "fix": row.fix.pr, "title": row.fix.title}
+            | asdict(row.candidate)
+            for row in report.leads
+            if row.candidate
         ],
         "fixes": [_row(row) for row in report.rows],
         "culprits": [

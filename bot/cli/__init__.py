@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -16,6 +17,9 @@ from bot.cli import (
     doctor,
     init,
     notes,
+    port,
+    release_check,
+    replay,
     run,
     sandbox,
     serve,
@@ -24,41 +28,67 @@ from bot.cli import (
     where,
     worker,
 )
+from bot.cli.help import PROGRAM, PlainCommand, UnderHeadings, examples
 
 app = typer.Typer(
+    cls=UnderHeadings,
     help="Backports fixes to every supported release and follows them until they ship.",
+    epilog=examples("demo", "init acme/runtime", "status", "audit --help"),
     no_args_is_help=True,
-    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(demo.demo)
-app.command()(init.init)
-app.command()(doctor.doctor)
-app.command()(run.run)
-app.command()(serve.serve)
-app.command()(worker.worker)
-app.command()(status.status)
-app.command()(digest.digest)
-app.command()(notes.notes)
-app.command()(calendar.calendar)
-app.command()(where.where)
-app.command()(audit.audit)
-app.command("try")(trial.try_)
-app.command()(sandbox.sandbox)
+
+
+def _add(
+    heading: str,
+    command: Callable[..., None],
+    *arguments: str,
+    cls: type[PlainCommand] = PlainCommand,
+) -> None:
+    """Each of `arguments` makes one example."""
+    name = command.__name__.strip("_").replace("_", "-")
+    shown = examples(*(f"{name} {each}".strip() for each in arguments))
+    app.command(name, rich_help_panel=heading, epilog=shown, cls=cls)(command)
+
+
+_add("Set up", init.init, "acme/runtime", "acme/runtime --api-url https://HOST/api/v3")
+_add("Set up", doctor.doctor, "", "--config /etc/servicing.toml")
+_add("Run", run.run, "--once", "--once --dry-run")
+_add("Run", serve.serve, "", "--port 9000")
+_add("Run", worker.worker, "--config /etc/servicing.toml")
+_add("Report", status.status, "", "--all --json", "--html site --public")
+_add("Report", digest.digest, "", "--send")
+_add("Report", release_check.release_check, "--line 8.0", "--line 8.0 --release 2024-02 --json")
+_add("Report", notes.notes, "--line 8.0 --tag v8.0.3", "--line 8.0 --release 2024-02")
+_add("Report", calendar.calendar, "", "--from 2024-01 --months 12 --line 8.0")
+_add(
+    "In any clone",
+    port.port,
+    *("1234 --to 8.0 9.0", "4f2a9c1 --to 8.0 --with 1200 --no-push", "--continue"),
+    cls=port.WithLists,
+)
+_add("In any clone", where.where, "1234", "4f2a9c1 --json")
+_add("In any clone", audit.audit, "", "--since '6 months' --branch 8.0 --path src/net")
+_add("In any clone", trial.try_, "4f2a9c1 --onto origin/release/8.0", "'#1234' --onto 8.0")
+_add("In any clone", replay.replay, "", "--resolver ./resolve.sh --limit 100 --json")
+_add("Without GitHub", demo.demo, "", "--no-serve")
+_add("Without GitHub", sandbox.sandbox, "--dir box --repo acme/runtime=.git --user owner=admin")
 
 
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        typer.echo(f"servicing-bot {version('servicing-bot')}")
+        typer.echo(f"{PROGRAM} {version(PROGRAM)}")
         raise typer.Exit
 
 
 @app.callback()
 def _options(
     _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="And exit.")
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
     pass
@@ -69,7 +99,7 @@ def main() -> None:
     gc.set_threshold(20_000, 20, 20)
     atexit.register(gc.freeze)
     try:
-        app(prog_name="servicing-bot")
+        app(prog_name=PROGRAM)
     except Explained as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

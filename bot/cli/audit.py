@@ -15,7 +15,7 @@ TABLE_ROWS = 20
 
 def audit(
     directory: Annotated[
-        Path, typer.Argument(metavar="[DIR]", help="A checkout or a bare repository.")
+        Path, typer.Argument(metavar="DIR", help="A checkout or a bare repository.")
     ] = Path(),
     since: Annotated[
         str | None,
@@ -51,6 +51,10 @@ def audit(
     repo: Annotated[
         str | None, typer.Option(metavar="OWNER/NAME", help="Which configured repository this is.")
     ] = None,
+    quick: Annotated[
+        bool,
+        typer.Option("--quick", help="With --json, list only a sweeping change's first conflicts."),
+    ] = False,
 ) -> None:
     """Show which release branches lack recent fixes. Needs no token and no configuration."""
     from bot.audit import output
@@ -70,8 +74,10 @@ def audit(
     with Repository(directory) as clone:
         scope = scope_of(clone, options, settings, system_clock())
         culprits = [culprit_named(clone, scope.mainline.tip, name) for name in culprit or ()]
-        report = run_audit(clone, scope, output.progress_bars(wording), limit, everything, culprits)
+        progress, quick = output.progress_bars(wording), quick or not as_json
+        report = run_audit(clone, scope, progress, limit, everything, culprits, quick)
     if as_json:
         typer.echo(json.dumps(output.as_json(report), indent=2))
     else:
-        typer.echo(output.as_text(report, wording, shutil.get_terminal_size((120, 0)).columns))
+        width = shutil.get_terminal_size((120, 0)).columns
+        typer.echo(output.as_text(report, wording, ReportWording(Config()), width))

@@ -8,7 +8,7 @@ import typer
 
 from bot.base.clock import system_clock
 from bot.base.errors import ServicingError
-from bot.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile
+from bot.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, OneRepo
 
 
 def calendar(
@@ -16,9 +16,9 @@ def calendar(
     first: Annotated[
         str | None, typer.Option("--from", metavar="MONTH", help="Such as 2024-01; default: now.")
     ] = None,
-    months: Annotated[int, typer.Option(min=1, max=1200, help="How many months.")] = 6,
-    line: Annotated[str | None, typer.Option(help="A version or branch.")] = None,
-    repo: Annotated[str | None, typer.Option(metavar="OWNER/NAME")] = None,
+    months: Annotated[int, typer.Option(min=1, max=1200, metavar="N", help="How many months.")] = 6,
+    line: Annotated[str | None, typer.Option(metavar="LINE", help="A version or branch.")] = None,
+    repo: OneRepo = None,
     as_json: AsJson = False,
 ) -> None:
     """List code complete and release dates."""

@@ -21,7 +21,9 @@ ENVIRON = {"GITHUB_TOKEN": "servicing-bot"}
 
 def demo(
     serve: Annotated[bool, typer.Option(help="Serve the status page afterwards.")] = True,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="By default, a free one.")] = 0,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="By default, a free one.")
+    ] = 0,
 ) -> None:
     """Play a servicing month against a local GitHub, print the digest and serve the page."""
     from bot.report.digest import digest_text

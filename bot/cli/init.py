@@ -42,7 +42,7 @@ def init(
         raise ServicingError(option + mistake["msg"].removeprefix("Value error, ")) from None
     github = github.model_copy(update={"ca_file": ca_file and ca_file.expanduser().absolute()})
     with closing(Account(github, os.environ, system_clock)) as account:
-        proposal = propose(Probe(account, name))
+        proposal = propose(Probe(account, name), github.ca_file)
     text = as_toml(proposal, github)
     try:
         with config.open("x", encoding="utf-8", errors="replace") as file:

@@ -1,6 +1,7 @@
 """`run`: one pass."""
 
 import os
+import signal
 from typing import Annotated
 
 import typer
@@ -27,6 +28,8 @@ def run(
             f"{config}: queue: a pass beside the workers could act twice; "
             "leave it to `serve` and `worker`, or look with --dry-run"
         )
+    if settings.resolver.command:  # it has a session of its own, and must be stopped on the way out
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Runner(settings, os.environ) as runner:
         for outcome in runner.run(dry_run):
             if report := runner.describe(outcome, dry_run):

@@ -9,10 +9,16 @@ import typer
 
 from bot.base.errors import ServicingError
 
+SECRET = "sandbox"
+
 
 def sandbox(
-    directory: Annotated[Path, typer.Option("--dir", help="Where to keep the git data.")],
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 0,
+    directory: Annotated[
+        Path, typer.Option("--dir", metavar="DIR", help="Where to keep the git data.")
+    ],
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free port.")
+    ] = 0,
     repo: Annotated[
         list[str] | None,
         typer.Option(
@@ -31,6 +37,10 @@ def sandbox(
         list[str] | None,
         typer.Option(metavar="ORG/TEAM=LOGIN,LOGIN", help="A team and its members. Repeats."),
     ] = None,
+    sign_in: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Let people sign in to the page at this address."),
+    ] = None,
 ) -> None:
     """Serve a local GitHub until interrupted. A user's token is their login."""
     from bot.sandbox.server import Sandbox
@@ -48,12 +58,17 @@ def sandbox(
             box.add_repo(name, Path(git_dir).expanduser() if git_dir else None)
         except OSError as error:
             raise ServicingError(f"cannot set up {name} in {directory}: {error}") from None
+    hints = []
+    if sign_in:
+        box.add_app(1, "page", "")  # with no key, since the bot may go on using its token
+        client = box.allow_sign_in("page", SECRET, f"{sign_in.rstrip('/')}/signed-in")
+        hints = [f"GITHUB_APP_CLIENT_ID={client}", f"GITHUB_APP_CLIENT_SECRET={SECRET}"]
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with box.serve(port) as url:
-        print(f"The sandbox is at {url}", flush=True)
+        print(f"The sandbox is at {url}", *hints, sep="\n", flush=True)
         stop.wait()
 
 

@@ -11,7 +11,10 @@ from bot.cli.options import DEFAULT_CONFIG, ConfigFile
 def serve(
     config: ConfigFile = DEFAULT_CONFIG,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Replaces serve.port; 0 picks a free one.")
+        int | None,
+        typer.Option(
+            min=0, max=65535, metavar="N", help="Replaces serve.port; 0 picks a free one."
+        ),
     ] = None,
 ) -> None:
     """Keep running: poll GitHub, send the digest and serve the status page."""

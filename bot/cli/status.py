@@ -25,20 +25,27 @@ def status(
     from bot.config.load import load
     from bot.report import outlook, privacy
     from bot.report.board import load_board
+    from bot.report.flights import in_flight
     from bot.report.wording import ReportWording
-    from bot.store.store import Store
+    from bot.store.snapshot import snapshot
 
     settings = load(config, needs_repos=True)
-    with Store(settings) as store:
-        board = load_board(store, settings, system_clock())
+    if quick := snapshot(settings):
+        board = load_board(quick, settings, system_clock())
+    else:
+        from bot.store.store import Store
+
+        with Store(settings) as store:
+            board = load_board(store, settings, system_clock())
     if public or (html and settings.serve.public):
         board = privacy.public(board)
+    elif html:  # nothing protects a file
+        board = privacy.discreet(board)
     if html:
         from bot.serve.web.pages import write_overview
 
         write_overview(ReportWording(settings), board, html)
-        secret = any(not repo.info or repo.info.private for repo in board.repos)
-        if secret or any(gap.confidential for _, gap in board.gaps):
+        if not all(map(privacy.is_public, board.repos)):
             typer.echo("warning: it shows private details; --public leaves them out", err=True)
     if as_json:
         typer.echo(json.dumps(board.as_json(), indent=2))
@@ -47,11 +54,14 @@ def status(
         typer.echo(html / "index.html")
         return
     shown = board.where(lambda e: everything or e.backport.state not in ("shipped", "dropped"))
-    text = ReportWording(settings).render(
+    wording = ReportWording(settings)
+    wording.keep_compiled_in(settings.data_dir / "compiled")
+    text = wording.render(
         "status.txt",
         board=board,
         now=board.now,
         deadlines=outlook.deadlines(board),
+        flights=in_flight(board),
         entries=outlook.by_urgency(shown.entries),
         hidden=len(board.entries) - len(shown.entries),
     )

@@ -62,6 +62,7 @@ class Override(Table):
 class Extra(Table):
     code_complete: DayOrInstant
     release_date: Day
+    hotfix: bool | None = None
 
 
 class Calendar(Table):

@@ -1,7 +1,7 @@
 """The releases that a calendar gives, and what makes a calendar impossible."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import pairwise
@@ -28,6 +28,7 @@ class Release:
     release_date: date
     timezone: str
     set_by_person: bool = False
+    is_hotfix: bool = field(default=False, compare=False)  # it takes only the fixes named for it
 
     @property
     def local_code_complete(self) -> datetime:
@@ -127,7 +128,14 @@ def _extras(calendar: Calendar) -> Iterator[Release]:
     for name, extra in calendar.extra.items():
         closes = _instant(extra.code_complete, calendar.code_complete_time, calendar.timezone)
         ships = extra.release_date
-        yield Release(name, f"{ships:%Y-%m}", closes, ships, calendar.timezone, True)
+        hotfix = not _is_in_a_pause(calendar, ships) if extra.hotfix is None else extra.hotfix
+        yield Release(name, f"{ships:%Y-%m}", closes, ships, calendar.timezone, True, hotfix)
+
+
+def _is_in_a_pause(calendar: Calendar, day: date) -> bool:
+    """In a run of skipped months, the extra releases are the routine ones."""
+    before, own, after = (f"{day + relativedelta(months=step):%Y-%m}" for step in (-1, 0, 1))
+    return own in calendar.skip and (before in calendar.skip or after in calendar.skip)
 
 
 def _instant(when: datetime | date, hour: time, zone: str) -> datetime:

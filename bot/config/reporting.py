@@ -1,6 +1,7 @@
 """The `[serve]` and `[digest]` tables. docs/page.md and docs/digest.md describe them."""
 
 import datetime
+import ipaddress
 import re
 from typing import Annotated, Self
 from urllib.parse import urlsplit
@@ -9,6 +10,13 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from bot.config.calendar import WEEKDAYS
 from bot.config.values import Many, Table, Text, TimeOfDay, Version, Zone, listed_once
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 class Serve(Table):
@@ -57,6 +65,7 @@ class Destination(Table):
     repos: Many[Text] = ()
     lines: Many[Version] = ()
     public: bool = False
+    private: bool = False  # it may be told which lines lack a security fix
 
     @field_validator("issue")
     @classmethod
@@ -80,6 +89,9 @@ class Destination(Table):
     def _one_kind(self) -> Self:
         if sum(map(bool, (self.issue, self.email, self.apprise))) != 1:
             raise ValueError("give exactly one of `issue`, `email` and `apprise`")
+        if self.private and (self.public or self.issue):
+            other = "`public`" if self.public else "an `issue`, whose readers can change"
+            raise ValueError(f"`private` is for mail or chat, and cannot go with {other}")
         return self
 
     @property

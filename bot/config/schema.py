@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    TypeAdapter,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -31,6 +32,8 @@ from bot.config.values import (
     lower,
 )
 
+ADVISORY_ID = r"\b(?:CVE-\d{4}-\d{4,}|GHSA(?:-[0-9a-z]{4}){3})\b"
+
 
 class Labels(Table):
     consider: Text = "Servicing-consider"
@@ -42,7 +45,17 @@ class Labels(Table):
     pending: Text = "backport-pending"
     blocker: Text = "release-blocker"
     security: Text = "security"
-    request: Text | None = None
+    request: str | tuple[str, ...] | None = None  # as written, since templates print it
+
+    @field_validator("request", mode="before")
+    @classmethod
+    def _styles(cls, given: object) -> object:
+        styles = None if given is None else TypeAdapter(Many[Text]).validate_python(given)
+        return styles[0] if styles and isinstance(given, str) else styles
+
+    @property
+    def request_styles(self) -> tuple[str, ...]:
+        return (self.request,) if isinstance(self.request, str) else self.request or ()
 
     @field_validator("pending")
     @classmethod
@@ -53,7 +66,8 @@ class Labels(Table):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        names = [name.casefold() for name in self.model_dump().values() if name]
+        own = self.model_dump(exclude={"request"}).values()
+        names = [name.casefold() for name in (*own, *self.request_styles)]
         if len(set(names)) < len(names):
             raise ValueError("two of these labels have the same name; give each its own")
         return self
@@ -73,7 +87,7 @@ class Line(Table):
     version: Version
     branch: Branch
     staging: Branch | None = None
-    label: Text | None = None
+    label: Many[Text] = ()
     tags: Many[Text] | None = None
     end_of_support: Day | None = None
     locks: bool = False
@@ -165,12 +179,16 @@ class Policy(Table):
     pr_title: Text | None = None
     pr_body: Text | None = None
     pr_labels: Many[Text] = ()
+    copy_labels: Many[Text] = ()
+    copy_assignees: bool = False
+    request_reviews: bool = True
 
     watch: tuple[Watch, ...] = ()
     max_automatic: int = Field(default=5, ge=1)
     suggest_from_prose: bool = True
     audit_days: int = Field(default=90, ge=0, le=3650)
-    tracker_ids: Patterns = (r"\bcase \d+\b", r"\bUUM-\d+\b")
+    tracker_ids: Patterns = (r"\bcase \d+\b", r"\bUUM-\d+\b", ADVISORY_ID)
+    note_groups: dict[Text, Many[Text]] = Field(default_factory=dict)  # labels, by heading
     mainline_tags: Many[Text] = ("v[0-9]*", "[0-9]*")
     tell_issues: bool = False
 
@@ -184,6 +202,7 @@ class Policy(Table):
     housekeeping: tuple[Housekeeping, ...] = ()
 
     sections: Many[Text] = ("Customer Impact", "Regression", "Testing", "Risk")
+    headings: dict[Text, Many[Text]] = Field(default_factory=dict)
     required_reviews: int = Field(default=1, ge=0, le=10)
     required_checks: Many[Text] | None = None
     newer_lines_first: bool = True
@@ -195,6 +214,15 @@ class Policy(Table):
     retarget: bool = False
     promotion: bool = True
     milestones: bool = False
+
+    @field_validator("headings")
+    @classmethod
+    def _of_sections(cls, given: dict[str, object], info: ValidationInfo) -> dict[str, object]:
+        known = (*info.data.get("sections", ()), *cls.model_fields["sections"].default)
+        for name in given:
+            if " ".join(name.casefold().split()) not in map(str.casefold, known):
+                raise ValueError(f"{name!r} is not in `sections`; write it as it stands there")
+        return given
 
     @field_validator("labelers")
     @classmethod
@@ -256,12 +284,18 @@ class GitHub(Table):
         return parts.geturl().rstrip("/")
 
 
+class Resolver(Table):
+    command: Text | None = None
+    timeout_seconds: float = Field(default=600, gt=0, le=86_400)
+
+
 class Config(Policy):
     data_dir: Folder = Path("state")
     database: Text | None = None
     queue: bool = False
     templates: Folder | None = None
     github: GitHub = GitHub()
+    resolver: Resolver = Resolver()
     serve: Serve = Serve()
     digest: Digest = Digest()
     repos: tuple[Repo, ...] = Field(default=(), max_length=2000)

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 from zoneinfo import available_timezones
 
-from dateutil import parser
-from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 T = TypeVar("T")
@@ -19,7 +17,9 @@ T = TypeVar("T")
 class Table(BaseModel):
     """A TOML table. `Time-Zone` is read as `time_zone`; unknown keys are refused."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, str_strip_whitespace=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -36,6 +36,8 @@ class Table(BaseModel):
 
 def _parse(text: str, example: str) -> tuple[datetime, set[str]]:
     """The parsed value, and which of its fields the text really gave."""
+    from dateutil import parser  # like pathspec, slow to import and seldom needed
+
     year_first = bool(re.match(r"\s*\d{4}", text))
     one, other = datetime(2001, 1, 1, 0), datetime(2004, 3, 3, 1)  # noqa: DTZ001
     zone = re.search(r"\b(?!AM|PM|UTC|GMT)[A-Z]{1,3}[SD]?T\b", text)
@@ -112,6 +114,8 @@ def _forward_slashes(path: T) -> T:
 
 
 def _check_glob(pattern: str) -> str:
+    from pathspec import GitIgnoreSpec
+
     GitIgnoreSpec.from_lines([_forward_slashes(pattern)])
     return pattern
 

@@ -69,11 +69,20 @@ class Absences:
         for commit in commits:
             has = held.is_in(arrival, commit)
             if had and not has:
-                absences.append(Absence(commit))
+                absences.append(Absence(self._cause(arrival, commit, tip)))
             elif has and not had and absences:
                 absences[-1] = Absence(absences[-1].lost, commit)
             had = has
         return absences
+
+    def _cause(self, arrival: Arrival, lost: str, tip: str) -> str:
+        """A merge back into staging only passes on what the shipping branch lost earlier."""
+        held, shipping = self._held, self._line.shipping
+        if tip == shipping or len(self._repo.workshop.commit(lost).parents) < 2:
+            return lost
+        before, after = held.index(held.parent(lost)), held.index(lost)
+        there = (each.lost for each in reversed(self._on(arrival, shipping)))
+        return next((c for c in there if after.contains(c) and not before.contains(c)), lost)
 
     def _is_another(self, arrival: Arrival, absence: Absence) -> bool:
         """Whether what ended the absence is another arrival, rather than this one restored."""

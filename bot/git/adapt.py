@@ -8,6 +8,7 @@ from bot.git.merge import Conflict, Merge
 from bot.git.objects import Entry
 from bot.git.patch import edits_between, split_lines
 from bot.git.repository import Repository
+from bot.model.change import Sibling
 
 MAX_FILES = 100
 _CONTENT = {"CONFLICT (contents)"}
@@ -21,6 +22,10 @@ class Adaptation:
     places: list[tuple[bytes, int]] = field(default_factory=list)
     left_out: list[bytes] = field(default_factory=list)
     moved: list[bytes] = field(default_factory=list)
+    like: Sibling | None = None
+    omitted: list[bytes] = field(default_factory=list)  # the fix's files that it left alone
+    not_taken: list[bytes] = field(default_factory=list)  # its files that are not this fix's
+    resolved: bool = False
 
 
 def adapted(repo: Repository, fix: Changeset, merge: Merge, onto: str) -> Adaptation | None:
@@ -33,7 +38,8 @@ def adapted(repo: Repository, fix: Changeset, merge: Merge, onto: str) -> Adapta
     result = Adaptation(merge.tree)
     files: dict[bytes, Entry | None] = {}
     absent: set[bytes] = set()
-    for conflict in merge.conflicts:
+    # Fitting takes the most time, so whatever else may refuse goes first.
+    for conflict in sorted(merge.conflicts, key=all):
         path, base, target, fixed = conflict
         notices = [notice for notice in merge.notices if path in notice.paths]
         kinds = {notice.kind for notice in notices}
@@ -57,12 +63,16 @@ def adapted(repo: Repository, fix: Changeset, merge: Merge, onto: str) -> Adapta
 
 def _fitted(repo: Repository, conflict: Conflict) -> tuple[Entry, tuple[int, ...]] | None:
     _, base, target, fixed = conflict
-    theirs, ours = edits_between(repo, base, target), edits_between(repo, base, fixed)
-    if not (base and target and fixed and theirs and ours):
+    if not (base and target and fixed and (ours := edits_between(repo, base, fixed))):
         return None
     shop = repo.workshop
-    base_lines, target_lines = (split_lines(shop.read(e.oid, "blob")) for e in (base, target))
-    result = fit(base_lines, target_lines, theirs, ours)
+    base_lines, target_lines = (split_lines(shop.text(side) or b"") for side in (base, target))
+    # Replacing lines that the target lacks never fits. Seeing that spares the larger diff.
+    has = set(target_lines).issuperset
+    if not all(has(base_lines[edit.start : edit.end]) or has(edit.lines) for edit in ours):
+        return None
+    theirs = edits_between(repo, base, target)
+    result = fit(base_lines, target_lines, theirs, ours) if theirs else None
     if result is None:
         return None
     mode = target.mode if fixed.mode == base.mode else fixed.mode

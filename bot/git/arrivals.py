@@ -27,6 +27,7 @@ class Landed:
 class Arrival:
     commits: tuple[str, ...]  # reverting any of them reverts the fix; the last completes it
     at: datetime
+    start: str  # the first commit that it added to the branch itself, such as a PR's merge
     own: Edit  # all that those commits changed
     edit: Edit  # the fix's part of that, where it can be told apart
     evidence: Evidence | None
@@ -50,10 +51,11 @@ class Arrivals:
     def at(self, commits: tuple[str, ...], evidence: Evidence) -> Arrival:
         repo, last = self._repo, commits[-1]
         is_merge = len(repo.workshop.commit(last).parents) > 1
-        own = content.edit_of(repo, last if is_merge else commits[0], last)
+        start = last if is_merge else commits[0]
+        own = content.edit_of(repo, start, last)
         exact = own.before == own.after or content.has(repo, self.original, last)
         edit = self.original if exact else own
-        return Arrival(commits, committed_at(repo, last), own, edit, evidence)
+        return Arrival(commits, committed_at(repo, last), start, own, edit, evidence)
 
     def of_carrier(self, carrier: Landed) -> Arrival:
         repo, merge = self._repo, carrier.commits[-1]
@@ -70,7 +72,7 @@ class Arrivals:
         elif not is_absent and any(map(self._is_whole_fix, parts[:-1])):
             edit = self.original  # its later commits change the same lines
         at = committed_at(repo, merge)
-        return Arrival(self._own(parts), at, whole, edit, evidence, carrier.pr)
+        return Arrival(self._own(parts), at, carrier.commits[0], whole, edit, evidence, carrier.pr)
 
     def on(self, index: BranchIndex, known: set[str]) -> Iterator[Arrival]:
         """Those on a branch, apart from the `known` commits."""

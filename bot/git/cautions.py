@@ -1,7 +1,8 @@
 """Reasons to look twice at a result that git was content with."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
+from bot.git.changelog import under_shipped
 from bot.git.changeset import Changeset
 from bot.git.fitting import unknown_names
 from bot.git.history import BranchIndex
@@ -14,8 +15,11 @@ from bot.git.repository import Repository
 from bot.model.change import Caution
 
 
-def about_result(repo: Repository, run: Run) -> list[Caution]:
+def about_result(repo: Repository, run: Run, tags: Collection[str] | None) -> list[Caution]:
     found = [pair for step in run.steps for pair in _about_step(repo, step)]
+    if run.steps:
+        misplaced = under_shipped(repo, run.steps[0].onto, run.steps[-1].tree, tags)
+        found += [("changelog", place) for place in misplaced]
     found += [("skipped", fix.commits[0][:12]) for fix in run.skipped]
     return _grouped(found)
 
@@ -44,6 +48,8 @@ def _about_step(repo: Repository, step: Step) -> Iterator[tuple[str, str]]:
         yield from (("union", shown(path)) for path in plain.paths if path not in step.merge.paths)
     if step.adaptation:
         yield from (("moved", shown(path)) for path in step.adaptation.moved)
+        yield from (("omitted", shown(path)) for path in step.adaptation.omitted)
+        yield from (("not-taken", shown(path)) for path in step.adaptation.not_taken)
     originals = {change.path: change for change in shop.changes(fix.before, fix.after)}
     file_names = {path.rpartition(b"/")[2] for path in originals}
     changes = shop.changes(step.onto, step.tree)

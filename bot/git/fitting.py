@@ -32,8 +32,6 @@ def fit(
 ) -> Fit | None:
     """`theirs` leads from `base` to `target`, and `fix` from `base` to the fixed file."""
     fix = [edit for edit in fix if edit not in theirs]
-    if _is_foreign(base, target, theirs, fix):
-        return None
     result: list[bytes] = []
     places = []
     done = 0
@@ -50,6 +48,8 @@ def fit(
     result += target[done:]
     if not all(line.endswith(b"\n") for line in result[:-1]):
         return None  # a last line without its ending would run into the next
+    if _is_foreign(base, target, theirs, fix):
+        return None
     return Fit(b"".join(result), tuple(min(line, len(result)) for line in places))
 
 
@@ -99,9 +99,12 @@ def _is_foreign(
     added = [line for edit in fix for line in edit.lines]
     if unknown_names(b"".join(base), b"".join(target), b"".join(added)):
         return True
-    mainline, release = _spellings(base), _spellings(target)
-    if any(mainline[pair] >= HABIT and not release[pair] for pair in _spellings(added)):
-        return True
+    # A spelling that the target lacks can only be in lines that it lacks, and those are few.
+    shared = set(target)
+    mainline = _spellings(line for line in base if line not in shared)
+    for a, b in (pair for pair in _spellings(added) if mainline[pair] >= HABIT):
+        if not any((a, b) in _spellings([line]) for line in shared if a in line and b in line):
+            return True
     # The fix repeats the very thing that the target words differently in the lines next to it.
     for edit in fix:
         new = _spellings(edit.lines).keys() - _spellings(base[edit.start : edit.end])

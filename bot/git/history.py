@@ -22,12 +22,8 @@ class BranchIndex:
         self._repo = repo
         self._age: dict[str, int] = {}  # a commit is younger than its parents
         self._claims: defaultdict[tuple[str, str | int], list[str]] = defaultdict(list)
-        listed = repo.rev_list(
-            *("--topo-order", "--boundary", f"--max-count={MAX_COMMITS + 1}", tip),
-            *(f"^{base}" for base in _common_ancestors(repo, fixes)),
-        )
-        self._boundary = {tip, *(name[1:] for name in listed if name.startswith("-"))}
-        own = [name for name in listed if not name.startswith("-")]
+        own, shared = repo.between(tip, _common_ancestors(repo, fixes), MAX_COMMITS + 1)
+        self._boundary = {tip, *shared}
         if len(own) > MAX_COMMITS:
             raise GitError(f"the target is over {MAX_COMMITS:,} commits away from the fix")
         for age, commit in enumerate(own):

@@ -93,7 +93,7 @@ class Holdings:
     def first_of(self, arrival: Arrival) -> Arrival:
         """A PR that found the fix there already shares the fate of what had brought it."""
         earlier = (a for a in self.arrivals if a.at < arrival.at and a.edit == arrival.edit)
-        before = self.parent(arrival.commit)
+        before = self.parent(arrival.start)
         return next((a for a in earlier if self.stands(a, before)), arrival)
 
     def is_lost(self, arrival: Arrival) -> bool:

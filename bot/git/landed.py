@@ -41,7 +41,7 @@ def landed_commits(
             _is_top_of_stack(repo, mainline, merge_commit, pr_head, commit_count)
         )
         # The end of a rebase merge also passes for the whole PR: the replay finds the rest applied.
-        maybe_more = len(run) < commit_count and not (whole and _is_exact(repo, run, pr_head))
+        maybe_more = len(run) < commit_count and not (whole and is_exact(repo, run, pr_head))
         if not (maybe_more and belongs(mainline)):
             if whole and not (maybe_more and _is_copy(repo, mainline, pr_head)):
                 return tuple(reversed(run))
@@ -91,7 +91,7 @@ def _own_commits(repo: Repository, pr_head: str, commit_count: int) -> tuple[str
     return tuple(reversed(run))
 
 
-def _is_exact(repo: Repository, run: list[str], pr_head: str) -> bool:
+def is_exact(repo: Repository, run: list[str], pr_head: str) -> bool:
     """Whether these commits, newest first, add and remove every line that the PR does."""
     base = span_of(repo, pr_head, run[0]).base
     landed = _lines(repo, repo.tree_before(run[-1]), repo.tree_of(run[0]))

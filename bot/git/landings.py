@@ -76,7 +76,7 @@ class _Trace:
             held.arrivals.remove(heir)
         elif held.has(lost.edit, tip):
             commit = content.since_when(self._repo, content.has, lost.edit, tip)
-            heir = replace(lost, commits=(commit or tip,))
+            heir = replace(lost, commits=(commit or tip,), start=commit or tip)
         if heir:
             held.arrivals[held.arrivals.index(lost)] = replace(heir, pr=lost.pr)
 
@@ -84,6 +84,8 @@ class _Trace:
         """Adds an arrival if the fix is in the files, although no commit that stands says so."""
         held = self._held
         repo, tip, original = self._repo, self._line.target, held.finder.original
+        if not (held.arrivals or held.has(original, tip)) and self._came_to_shipping():
+            tip = self._line.shipping  # a merge from an internal branch goes past staging
         evidence = Evidence("empty-pick") if held.has(original, tip) else None
         if not evidence and not held.arrivals and self._is_partly_picked():
             evidence = engine.find_present(repo, self._fix.commits, tip)
@@ -97,6 +99,14 @@ class _Trace:
             evidence = Evidence(evidence.kind, commit)
         held.arrivals.append(held.finder.at((commit,), evidence))
         return True
+
+    def _came_to_shipping(self) -> bool:
+        """Since it parted from staging. A branch that never had the fault has the fix too."""
+        held, line = self._held, self._line
+        if not held.has(held.finder.original, line.shipping):
+            return False
+        parted = self._repo.merge_base(line.shipping, line.target)
+        return not (parted and held.has(held.finder.original, parted))
 
     def _is_partly_picked(self) -> bool:
         """Some of its commits were picked, and the others may be there in another way."""
@@ -127,9 +137,11 @@ class _Trace:
                     yield replace(landing, revert=Revert(lost, held.date(lost)))
                     evidence = Evidence("empty-pick", back)
                     landing = Landing(back, held.date(back), None, evidence, on_target=on_target)
-        # A tag settles whether the shipping branch has it, unless it was reverted and restored.
+        # A tag settles whether the shipping branch has it, unless it was reverted and restored,
+        # or the tag is on neither branch, as that of a hotfix can be.
         restored = bool(absences) and not revert
-        in_doubt = on_target and line.target != line.shipping and (restored or not landing.tag)
+        is_tagged = landing.tag is not None and self._is_on_a_branch(landing.tag)
+        in_doubt = on_target and line.target != line.shipping and (restored or not is_tagged)
         promoted = in_doubt and self._holds(arrival, line.shipping, revert)
         undone = Revert(revert, held.date(revert), revert != arrival.commit) if revert else None
         yield replace(
@@ -138,6 +150,12 @@ class _Trace:
             still_ships=promoted and bool(revert),
             staged=in_doubt and not promoted,
             promoted_at=self._promoted_at(landing.commit) if promoted and not revert else None,
+        )
+
+    def _is_on_a_branch(self, tag: Tag) -> bool:
+        tips = (self._line.shipping, self._line.target)
+        return any(self._held.index(tip).contains(tag.commit) for tip in tips) or any(
+            self._repo.is_ancestor(tag.commit, tip) for tip in tips
         )
 
     def _tags_since(self, arrival: Arrival) -> list[Tag]:

@@ -52,6 +52,8 @@ def replay(repo: Repository, before: str, after: str, onto: str, attributes: boo
         return Merge(onto, clean=True)
     shop = repo.workshop
     changes = within_limit(shop.changes(before, after))
+    if all(_is_unopposed(repo, change, before, onto) for change in changes):
+        return Merge(shop.edit(onto, {change.path: change.new for change in changes}), clean=True)
     repo.download(_needed(repo, changes, before, onto))
 
     # Before 2.40 merge-tree cannot be told the base, so give it a history with no other choice.
@@ -76,6 +78,19 @@ def replay(repo: Repository, before: str, after: str, onto: str, attributes: boo
     renamed = {change.path for change in shop.changes(onto, result.tree)}.difference(paths)
     all_rules = rules | _attributes(repo, onto, renamed) if renamed else rules
     return result if all_rules == rules else merge(all_rules)
+
+
+def _is_unopposed(repo: Repository, change: Change, before: str, onto: str) -> bool:
+    """The target has the file, or its place, just as the fix found it, so git need not be asked.
+
+    A removal may be half of a rename, and a new file may have to follow its directory.
+    """
+    shop = repo.workshop
+    if not (change.new and change.new.is_file) or shop.entry(onto, change.path) != change.old:
+        return False
+    folders = () if change.old else directories(change.path)
+    sides = (shop.entry(tree, folder) for folder in folders for tree in (before, onto))
+    return all(entry and entry.is_directory for entry in sides)
 
 
 def _needed(

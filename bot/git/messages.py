@@ -47,10 +47,12 @@ def read_clues(message: str) -> Clues:
     bullets = [line for line in lines if line.startswith("* ") and grammar.squashed_pr(line)]
     mentions = grammar.mentions("\n".join([first, subject, *about_backports, *bullets]), _FORMS)
     numbers = [*(mention.number for mention in mentions), *map(int, _BRANCH_NAME.findall(first))]
+    landed = grammar.landed_prs(message)
+    numbers += landed
     return Clues(
         subject=subject,
         title=plain_title(subject),
-        pr=merged or grammar.squashed_pr(first),
+        pr=merged or next(reversed(landed), None) or grammar.squashed_pr(first),
         picked_from=tuple(t.commit for t in grammar.trailers("\n".join(about_backports))),
         references=tuple(dict.fromkeys(numbers)),
         reverts_commits=tuple(grammar.reverted_commits(message)),

@@ -59,6 +59,14 @@ def edits_between(repo: Repository, old: Entry | None, new: Entry | None) -> lis
     return edits
 
 
+def with_edits(repo: Repository, old: Entry, edits: Iterable[Edit]) -> str:
+    """The blob of a text file after edits that do not overlap."""
+    lines = split_lines(repo.workshop.text(old) or b"")
+    for edit in sorted(edits, reverse=True):
+        lines[edit.start : edit.end] = edit.lines
+    return repo.workshop.write("blob", b"".join(lines))
+
+
 def changed_lines(repo: Repository, change: Change) -> list[bytes]:
     """One file's removed and added lines, signed. What has no lines is shown by its id."""
     _, old, new = change

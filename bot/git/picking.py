@@ -1,6 +1,6 @@
 """Applies fixes one after another, to trees. Commits are made only once all of them apply."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bot.git.adapt import Adaptation, adapted
@@ -8,6 +8,9 @@ from bot.git.changeset import Changeset
 from bot.git.merge import Merge, replay
 from bot.git.patch import edits_between, shifted
 from bot.git.repository import Repository
+
+# A way to settle a fix's conflicted merge into a tree.
+Settle = Callable[[Changeset, Merge, str], Iterable[Adaptation | None]]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,13 @@ def pick(
     onto: str,
     present: Collection[Changeset] = (),
     adapt: bool = False,
+    settle: Settle | None = None,
 ) -> Run:
+    """A conflict is settled by the first that `settle` offers, or with `adapt` by its own lines."""
+
+    def own_lines(fix: Changeset, merge: Merge, _: str) -> list[Adaptation | None]:
+        return [adapted(repo, fix, merge, onto)] if adapt else []
+
     shop = repo.workshop
     run = Run()
     start = tree = repo.tree_of(onto)
@@ -48,9 +57,10 @@ def pick(
             run.skipped.append(fix)
             continue
         merge = replay(repo, fix.before, fix.after, tree)
-        adaptation = adapted(repo, fix, merge, onto) if adapt and not merge.clean else None
+        offers = () if merge.clean else (settle or own_lines)(fix, merge, tree)
+        adaptation = next((a for a in offers if a and shop.changes(tree, a.tree)), None)
         result = adaptation.tree if adaptation else merge.tree
-        if not merge.clean and not (adaptation and shop.changes(tree, result)):
+        if not (merge.clean or adaptation):
             run.stuck = fix, merge
             break
         if result == tree:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from bot.git import engine
 from bot.git.authorship import copy_of
+from bot.git.queries import parts_of
 from bot.git.repository import Identity, Repository
 from bot.model.change import Cut
 
@@ -29,13 +30,15 @@ def cut(
     committer: Identity,
     offered: tuple[str, ...] = (),
     sign: bool = False,
+    on_tag: bool = False,
 ) -> Cut:
-    """`head` is staging as it was at code complete, and `pushed` the promotion's branch.
+    """`head` is staging as it was at code complete, or what a hotfix builds on: the shipping
+    branch or, `on_tag`, its last release. `pushed` is the promotion's branch.
 
     A pick may be there already as a signed or signed-off copy, which then takes its place:
     on that branch, or in `offered`, the heads of the release's merged promotions.
     """
-    unfit = set()
+    unfit, start = set(), head
     heads = [*offered, *filter(None, [pushed])] if exceptions else []
     copies = [
         commit
@@ -44,7 +47,7 @@ def cut(
         if not sign or tip in offered or repo.workshop.commit(commit).signed
     ]
     for late in exceptions:
-        if extended := _extended(repo, head, late, committer, sign):
+        if extended := _extended(repo, head, late, committer, sign, on_tag):
             is_pick = extended not in (head, late.commits[-1])
             head = (is_pick and copy_of(repo, extended, copies, committer)) or extended
         else:
@@ -52,9 +55,10 @@ def cut(
     only_bot = (
         not pushed
         or repo.is_ancestor(pushed, shipping)
-        or engine.only_committed_by(repo, pushed, staging, committer)
+        or engine.only_committed_by(repo, pushed, staging, committer, (shipping, start))
     )
-    tips = [shipping] if only_bot or not pushed else [shipping, pushed]
+    tips = [start, *offered] if on_tag else [shipping]
+    tips += [pushed] if pushed and not only_bot else []
     owed = {
         late
         for late in exceptions
@@ -66,12 +70,26 @@ def cut(
     return Cut(head, brings and brings | picked, tuple(stranded), only_bot)
 
 
+def is_ahead(
+    repo: Repository, shipping: str, tag: str, named: tuple[Late, ...], promotions: tuple[int, ...]
+) -> bool:
+    """Whether the shipping branch is anything but that tag, its branding and the hotfix itself."""
+    if not repo.is_ancestor(tag, shipping):
+        return True
+    own = [repo.clues(part) for late in named for part in parts_of(repo, late.commits)]
+    titles, prs = {clues.title for clues in own}, {*promotions, *(late.pr for late in named)}
+    since = map(repo.clues, repo.rev_list("--no-merges", shipping, f"^{tag}"))
+    return repo.tree_of(tag) != repo.tree_of(shipping) and not all(
+        clues.title in titles or clues.pr in prs or "branding" in clues.title for clues in since
+    )
+
+
 def _extended(
-    repo: Repository, head: str, late: Late, committer: Identity, sign: bool
+    repo: Repository, head: str, late: Late, committer: Identity, sign: bool, on_tag: bool
 ) -> str | None:
     """The head with an exception added, unless that needs late work, which must not ride along."""
     before = repo.workshop.commit(late.commits[0]).parents[0]
-    if before == head:
+    if before == head and not on_tag:  # which needs a PR, to say what to tag
         return late.commits[-1]
     for commit in late.needs:
         left_out = engine.find_present(repo, [commit], before)  # because staging had it

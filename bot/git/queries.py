@@ -28,6 +28,9 @@ def parts_of(repo: Repository, landed: tuple[str, ...]) -> tuple[str, ...]:
     first, *merged = repo.workshop.commit(landed[-1]).parents or ("",)
     if not merged:
         return landed
+    found = repo.graph.between(merged[0], [first]) if repo.graph and not merged[1:] else None
+    if found and all(len(repo.workshop.commit(commit).parents) == 1 for commit in found[0]):
+        return (*reversed(found[0]), landed[-1])  # a straight run has only one order
     return (*repo.rev_list("--reverse", "--no-merges", *merged, f"^{first}"), landed[-1])
 
 

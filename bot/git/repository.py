@@ -3,12 +3,13 @@
 import os
 import re
 import subprocess
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
+from bot.git.graph import Graph
 from bot.git.messages import Clues, read_clues
 from bot.git.objects import Change, Entry
 from bot.git.process import GitError, environment, git
@@ -42,6 +43,7 @@ class Repository:
     def __init__(self, git_dir: Path) -> None:
         self.git_dir = git_dir.absolute()
         self._workshop: Workshop | None = None
+        self.graph: Graph | None = None
         self.clues = lru_cache(20_000)(self._clues)
 
     def __enter__(self) -> Self:
@@ -53,7 +55,11 @@ class Repository:
     def close(self) -> None:
         if self._workshop:
             self._workshop.close()
-            self._workshop = None
+            self._workshop = self.graph = None
+
+    def expect_many(self) -> None:
+        """Keeps history in memory from now on, which pays after some tens of picks."""
+        self.graph = self.graph or Graph(self.workshop)
 
     @property
     def workshop(self) -> Workshop:
@@ -87,6 +93,8 @@ class Repository:
     def is_ancestor(self, a: str, b: str) -> bool:
         if base := self._close_base(a, b):
             return base == a
+        if self.graph and (found := self.graph.between(a, [b])):
+            return not found[0]
         args = ("merge-base", "--is-ancestor", full_sha(a), full_sha(b))
         return self.workshop.history(*args, ok=(0, 1)).returncode == 0
 
@@ -98,6 +106,14 @@ class Repository:
 
     def rev_list(self, *args: str) -> list[str]:
         return self.workshop.history("rev-list", *args).stdout.decode().split()
+
+    def between(self, tip: str, bases: Sequence[str], limit: int) -> tuple[list[str], set[str]]:
+        """What only `tip` has, each commit before its parents; and the parents that it shares."""
+        if self.graph and (found := self.graph.between(tip, bases)):
+            return found
+        excluded = (f"^{base}" for base in bases)
+        listed = self.rev_list("--topo-order", "--boundary", f"--max-count={limit}", tip, *excluded)
+        return [c for c in listed if c[0] != "-"], {c[1:] for c in listed if c[0] == "-"}
 
     def commits_touching(self, paths: Iterable[bytes], *args: str) -> list[str]:
         return self.rev_list(*args, "--", *map(os.fsdecode, paths))

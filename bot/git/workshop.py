@@ -42,8 +42,8 @@ class Workshop:
         self._directory = tempfile.TemporaryDirectory(prefix="servicing-git-")
         self._root = Path(self._directory.name)
         self._nowhere = self._root / "refs"  # empty, so git finds no attributes in it
-        self._real_objects = common_dir / "objects"
-        self._format = object_format
+        self.real_objects = common_dir / "objects"
+        self.format = object_format
         self._helpers: dict[tuple[str, ...], Helper] = {}
         self.last_failure: GitError | None = None
         self._attributes: Files = frozenset()
@@ -59,17 +59,20 @@ class Workshop:
         (self._root / "HEAD").write_text("ref: refs/heads/unused\n")
         (self._root / "config").write_text(
             f"[core]\nrepositoryformatversion = 1\nattributesFile = {os.devnull}\n"
-            f"deltaBaseCacheLimit = 32m\n[extensions]\nobjectFormat = {object_format}\n"
+            "deltaBaseCacheLimit = 32m\nlooseCompression = 0\n"
+            f"[extensions]\nobjectFormat = {object_format}\n"
         )
-        (self._root / "objects/info/alternates").write_bytes(bytes(self._real_objects) + b"\n")
-        if (common_dir / "shallow").exists():
+        (self._root / "objects/info/alternates").write_bytes(bytes(self.real_objects) + b"\n")
+        self.is_shallow = (common_dir / "shallow").exists()
+        if self.is_shallow:
             shutil.copy(common_dir / "shallow", self._root)
         self.empty_tree = self.write("tree", b"")
-        self.commit = lru_cache(512)(self._commit)
-        self.tree = lru_cache(96)(self._tree)
-        self._small = lru_cache(8)(self.read)
+        self.commit = lru_cache(4096)(self._commit)
+        self.tree = lru_cache(512)(self._tree)
+        self._text = lru_cache(32)(self._read_text)
         self.merge_tree = lru_cache(16)(self._merge_tree)
         self.history = lru_cache(64)(self.git)  # there are no refs here, so its answers stand
+        self.patch = lru_cache(16)(self._patch)
         self._differences = lru_cache(8)(self._diff)
 
     def close(self) -> None:
@@ -124,11 +127,10 @@ class Workshop:
 
     def text(self, entry: Entry | None) -> bytes | None:
         """A file's content, unless it is binary, too large, not here or no regular file."""
-        found = entry and entry.is_file and self.look_up(entry.oid)
-        if not found or found[1] > MAX_TEXT:
+        try:
+            return self._text(entry.oid) if entry and entry.is_file else None
+        except KeyError:  # which is not remembered, since it may yet be downloaded
             return None
-        data = self._small(found[0], "blob")
-        return None if b"\0" in data[:8000] else data
 
     def entry(self, tree: str, path: bytes) -> Entry | None:
         entry: Entry | None = Entry(DIRECTORY, tree)
@@ -144,14 +146,9 @@ class Workshop:
             if all(side.mode != DIRECTORY for side in (change.old, change.new) if side)
         ]
 
-    def patch(self, old_blob: str, new_blob: str) -> bytes:
-        """A diff without context. Wrapped in trees, the blobs need no process of their own."""
-        old, new = (format_tree({b"f": Entry(0o100644, blob)}) for blob in (old_blob, new_blob))
-        return self._diff_tree(_LINES, self.write("tree", old), self.write("tree", new))
-
     def write(self, kind: str, data: bytes) -> str:
         stored = b"%s %d\0%s" % (kind.encode(), len(data), data)
-        oid = hashlib.new(self._format, stored, usedforsecurity=False).hexdigest()
+        oid = hashlib.new(self.format, stored, usedforsecurity=False).hexdigest()
         file = self._loose(oid)
         if not file.exists():
             file.parent.mkdir(exist_ok=True)
@@ -180,7 +177,7 @@ class Workshop:
         changed = self._differences(self.commit(commit.parents[0]).tree, commit.tree)
         # Contents before what refers to them, so that an interruption leaves nothing broken.
         for name in [*(c.new.oid for c in reversed(changed) if c.new), commit.tree, oid]:
-            ours, theirs = self._loose(name), self._real_objects / name[:2] / name[2:]
+            ours, theirs = self._loose(name), self.real_objects / name[:2] / name[2:]
             if not ours.exists() or theirs.exists():
                 continue
             partial = theirs.with_name(f"tmp_obj_{secrets.token_hex(6)}")
@@ -190,7 +187,7 @@ class Workshop:
                 partial.rename(theirs)
             except OSError as error:
                 raise GitError(
-                    f"cannot store the result in {self._real_objects}: {error.strerror}"
+                    f"cannot store the result in {self.real_objects}: {error.strerror}"
                 ) from None
 
     def _merge_tree(
@@ -210,8 +207,19 @@ class Workshop:
         with self.watched():
             return git(args, self._env, cwd=work, ok=(0, 1))
 
+    def _patch(self, old_blob: str, new_blob: str) -> bytes:
+        """A diff without context. Wrapped in trees, the blobs need no process of their own."""
+        old, new = (format_tree({b"f": Entry(0o100644, blob)}) for blob in (old_blob, new_blob))
+        return self._diff_tree(_LINES, self.write("tree", old), self.write("tree", new))
+
     def _loose(self, oid: str) -> Path:
         return self._root / f"objects/{oid[:2]}/{oid[2:]}"
+
+    def _read_text(self, oid: str) -> bytes | None:
+        if not (found := self.look_up(oid)):
+            raise KeyError(oid)
+        data = self.read(oid, "blob") if found[1] <= MAX_TEXT else None
+        return None if data is None or b"\0" in data[:8000] else data
 
     def _commit(self, oid: str) -> Commit:
         return parse_commit(oid, self.read(oid, "commit"))

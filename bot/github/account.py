@@ -18,7 +18,7 @@ from bot.github.trust import check_ca_file
 RENEW_BEFORE = timedelta(minutes=20)
 
 
-class _Token(Credential):
+class Token(Credential):
     source = "GITHUB_TOKEN"
 
     def __init__(self, token: str) -> None:
@@ -140,4 +140,4 @@ def _credential(settings: GitHub, environ: Mapping[str, str]) -> Credential:
         raise ServicingError("no credentials: set GITHUB_TOKEN, or a GitHub App's id and key")
     if not re.fullmatch(r"[!-~]+", token):
         raise ServicingError("GITHUB_TOKEN holds a space or another character that no token has")
-    return _Token(token)
+    return Token(token)

@@ -1,6 +1,6 @@
 """Everything that the bot reads from and writes to one repository."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, TypeVar
@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from bot.github import queues
 from bot.github.gitdata import GitData
+from bot.github.issues import read_closers
 from bot.github.protection import read_classic, read_rulesets
 from bot.github.pulls import read_pulls
 from bot.github.transport import GitHubError, Transport
@@ -129,28 +130,22 @@ class Client:
         numbers: Sequence[int],
         known: Mapping[int, Pull] | None = None,
         batching: Batching | None = None,
+        issues: Collection[int] = (),
     ) -> Iterator[tuple[int, Pull | GitHubError | None]]:
-        return read_pulls(self._http, self.name, numbers, known or {}, batching or Batching())
+        return read_pulls(
+            self._http, self.name, numbers, known or {}, batching or Batching(), issues
+        )
+
+    def closers(self, issue: int) -> list[int]:
+        return read_closers(self._http, self.name, issue)
 
     def outline(self, number: int) -> dict[str, Any] | None:
         """The fields of a Pull that say where it is and what it carries, without GraphQL."""
-        if not (data := self._http.find(f"{self._root}/pulls/{number}")):
-            return None
-        dates = ("created_at", "updated_at", "closed_at", "merged_at")
-        return {key: data[key] and datetime.fromisoformat(data[key]) for key in dates} | {
-            "number": number,
-            "title": data["title"],
-            "body": data["body"] or "",
-            "url": data["html_url"],
-            "author": (data["user"] or {}).get("login", GHOST),
-            "state": "merged" if data["merged_at"] else data["state"],
-            "base": data["base"]["ref"],
-            "head": data["head"]["sha"],
-            "head_branch": data["head"]["ref"],
-            "head_repo": (data["head"]["repo"] or {}).get("full_name"),
-            "merge_commit": data["merge_commit_sha"] if data["merged_at"] else None,
-            "commit_count": data["commits"],
-        }
+        data = self._http.find(f"{self._root}/pulls/{number}")
+        return _outline(data) | {"commit_count": data["commits"]} if data else None
+
+    def open_outlines(self, base: str) -> list[dict[str, Any]]:
+        return list(map(_outline, self._http.items(f"{self._root}/pulls", base=base)))
 
     def open_pulls_from(self, branch: str) -> dict[int, str]:
         """Each with its base."""
@@ -183,6 +178,20 @@ class Client:
         if data["permission"] == "write" and (maintains or data["role_name"] == "maintain"):
             return "maintain"
         return str(data["permission"])
+
+    def maintainers(self) -> list[str]:
+        """Those with the maintain role, and then the administrators."""
+        people = self._http.items(f"{self._root}/collaborators", permission="maintain")
+        return [p["login"] for p in sorted(people, key=lambda p: p["permissions"]["admin"])]
+
+    def requested_reviewers(self, number: int) -> list[str]:
+        """People, and teams as `org/slug`. GraphQL names a team only to a wider token."""
+        data = self._http.get(f"{self._root}/pulls/{number}/requested_reviewers").data
+        org = self.name.partition("/")[0]
+        return [
+            *(u["login"] for u in data["users"]),
+            *(f"{org}/{t['slug']}" for t in data["teams"]),
+        ]
 
     def in_team(self, team: str, login: str) -> bool:
         org, slug = team.split("/")
@@ -284,6 +293,9 @@ class Client:
     def assign(self, number: int, login: str) -> None:
         self._write("POST", f"issues/{number}/assignees", {"assignees": [login]})
 
+    def request_reviews(self, number: int, logins: Sequence[str]) -> None:
+        self._write("POST", f"pulls/{number}/requested_reviewers", {"reviewers": list(logins)})
+
     def add_label(self, number: int, name: str) -> None:
         self._write("POST", f"issues/{number}/labels", {"labels": [name]})
 
@@ -320,6 +332,23 @@ class Client:
         return self._http.write(method, f"{self._root}/{path}", body)
 
 
+def _outline(data: Any) -> dict[str, Any]:
+    dates = ("created_at", "updated_at", "closed_at", "merged_at")
+    return {key: data[key] and datetime.fromisoformat(data[key]) for key in dates} | {
+        "number": data["number"],
+        "title": data["title"],
+        "body": data["body"] or "",
+        "url": data["html_url"],
+        "author": (data["user"] or {}).get("login", GHOST),
+        "state": "merged" if data["merged_at"] else data["state"],
+        "base": data["base"]["ref"],
+        "head": data["head"]["sha"],
+        "head_branch": data["head"]["ref"],
+        "head_repo": (data["head"]["repo"] or {}).get("full_name"),
+        "merge_commit": data["merge_commit_sha"] if data["merged_at"] else None,
+    }
+
+
 def _written(item: Any) -> Event:
     """The bot's own comment, from the answer to writing it."""
     me, at = item["user"]["login"], datetime.fromisoformat(item["created_at"])
@@ -331,7 +360,9 @@ def _written(item: Any) -> Event:
 
 def _listed_comment(item: Any) -> ListedComment:
     number = int(item["issue_url"].rsplit("/", 1)[1])
-    return ListedComment(number, str(item["id"]), item.get("body", ""))
+    on_issue = item["html_url"].split("/")[-2] == "issues"
+    at = datetime.fromisoformat(item["created_at"])
+    return ListedComment(number, str(item["id"]), item.get("body", ""), on_issue, at)
 
 
 def _listed(item: Any) -> Listed:

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -45,22 +44,19 @@ class Probe:
         self.info, _ = read_repo(self.transport, name, None)
         self._root = f"/repos/{self.info.name}"
 
-    def branches(self) -> dict[str, str]:
-        items = self.transport.items(f"{self._root}/branches")
-        return {item["name"]: item["commit"]["sha"] for item in items}
-
-    def committed_at(self, commit: str) -> datetime:
-        data = self.transport.get(f"{self._root}/git/commits/{commit}").data
-        return datetime.fromisoformat(data["committer"]["date"])
-
     def workflows(self) -> Iterator[tuple[str, str]]:
-        """Paths and texts, read as they are wanted, those named after backports first."""
+        """Paths and texts, those named after backports first."""
         paths = [path for path, kind in self.listing(".github/workflows").items() if kind == "file"]
         for path in sorted(paths, key=lambda path: "backport" not in path.casefold()):
             if path.endswith((".yml", ".yaml")):
-                # GitHub leaves out the content of a file above 1 MB.
-                data = self.transport.get(f"{self._root}/contents/{quote(path)}").data
-                yield path, base64.b64decode(data.get("content", "")).decode("utf-8-sig", "replace")
+                yield path, self.text(path) or ""
+
+    def text(self, path: str) -> str | None:
+        """GitHub leaves out the content of a file above 1 MB."""
+        data = self.transport.find(f"{self._root}/contents/{quote(path)}")
+        if not isinstance(data, dict):
+            return None
+        return base64.b64decode(data.get("content", "")).decode("utf-8-sig", "replace")
 
     def listing(self, folder: str) -> dict[str, str]:
         """The type of each path in a folder: "file", "dir" and so on."""

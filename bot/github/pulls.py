@@ -6,7 +6,7 @@ again by their ids, because no date or count moves when an author's account is d
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from heapq import merge
@@ -46,6 +46,7 @@ _EVENTS: dict[str, EventKind] = {
     "MilestonedEvent": "milestoned",
     "DemilestonedEvent": "milestoned",
     "RemovedFromMergeQueueEvent": "dequeued",
+    "RenamedTitleEvent": "renamed",
 }
 _MERGE_STATES: dict[str, MergeState] = {
     "CLEAN": "mergeable",
@@ -65,6 +66,7 @@ _FIELDS = {
     "labeled": _LABELLING,
     "unlabeled": _LABELLING,
     "dequeued": f"{_EVENT} reason",
+    "renamed": f"{_EVENT} previousTitle",
 }
 _ENTRY = "__typename " + " ".join(
     f"... on {name} {{ {_FIELDS.get(kind, _EVENT)} }}" for name, kind in _EVENTS.items()
@@ -74,11 +76,11 @@ comments {{ totalCount }}
 timelineItems(first: 100, after: $after, itemTypes: [{_TYPES}]) {{
   totalCount pageInfo {{ hasNextPage endCursor }} nodes {{ {_ENTRY} }}
 }}"""
-_STAMP = f"""
-comments(first: 1, orderBy: {{ field: UPDATED_AT, direction: DESC }}) {{
-  totalCount nodes {{ updatedAt }}
-}}
-timelineItems(itemTypes: [{_TYPES}]) {{ totalCount }}"""
+_LAST_COMMENT = """
+comments(first: 1, orderBy: { field: UPDATED_AT, direction: DESC }) {
+  totalCount nodes { updatedAt }
+}"""
+_STAMP = f"{_LAST_COMMENT} timelineItems(itemTypes: [{_TYPES}]) {{ totalCount }}"
 _MORE = "pageInfo { hasNextPage endCursor }"
 # Any of these may hold an approval, a hold or a request, so they are read to the end.
 _LISTS = {
@@ -93,7 +95,7 @@ _LISTS = {
 }
 _PULL = f"""
 id number title body url state isDraft locked createdAt updatedAt mergedAt closedAt
-author WHO mergedBy WHO mergeCommit {{ oid }} milestone {{ title }}
+lastEditedAt editor WHO author WHO mergedBy WHO mergeCommit {{ oid }} milestone {{ title }}
 baseRefName headRefName headRepository {{ nameWithOwner }}
 {" ".join(_LISTS.values())}
 assignees(first: 10) {{ nodes {{ login }} }}
@@ -106,23 +108,35 @@ closingIssuesReferences(first: 5) {{ nodes {{
 }} }}
 {CHECKS}"""
 _FRAGMENTS = {"Pull": _PULL, "Timeline": _TIMELINE, "Stamp": _STAMP, "Checks": CHECKS} | _LISTS
+# An issue's comments stand in for a timeline, so that it is paged and checked like a PR.
+_ISSUE_FRAGMENTS = {
+    "Issue": "number title url locked createdAt updatedAt author WHO",
+    "IssueTimeline": f"""comments {{ totalCount }}
+    timelineItems: comments(first: 100, after: $after) {{
+      totalCount {_MORE} nodes {{ __typename {_COMMENT} }}
+    }}""",
+    "IssueStamp": f"{_LAST_COMMENT} timelineItems: comments {{ totalCount }}",
+}
 _PROBE = "query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { id } }"
 
 
 def document(picks: Mapping[int, Sequence[str]], id_lists: Sequence[str] = ()) -> str:
     """A query for the named fragments of each PR, and for the entries in each list of ids."""
     pulls = " ".join(
-        f"pr{number}: pullRequest(number: {number}) {{ ...{' ...'.join(names)} }}"
+        f"pr{number}: {'issue' if names[0] in _ISSUE_FRAGMENTS else 'pullRequest'}"
+        f"(number: {number}) {{ ...{' ...'.join(names)} }}"
         for number, names in picks.items()
     )
     fragments = " ".join(
-        f"fragment {name} on PullRequest {{ {fields} }}"
-        for name, fields in _FRAGMENTS.items()
+        f"fragment {name} on {kind} {{ {fields} }}"
+        for kind, known in (("PullRequest", _FRAGMENTS), ("Issue", _ISSUE_FRAGMENTS))
+        for name, fields in known.items()
         if any(name in names for names in picks.values())
     )
-    variables = "".join(f", ${name}: [ID!]!" for name in id_lists)
+    variables = ", $after: String" if "$after" in fragments else ""  # an unused one is an error
+    variables += "".join(f", ${name}: [ID!]!" for name in id_lists)
     entries = " ".join(f"{name}: nodes(ids: ${name}) {{ {_ENTRY} }}" for name in id_lists)
-    return f"""query($owner: String!, $name: String!, $after: String{variables}) {{
+    return f"""query($owner: String!, $name: String!{variables}) {{
       repository(owner: $owner, name: $name) {{ {pulls} }} {entries}
     }} {fragments}""".replace("WHO", WHO)
 
@@ -133,12 +147,14 @@ def read_pulls(
     numbers: Sequence[int],
     known: Mapping[int, Pull],
     batching: Batching,
+    issues: Collection[int] = (),
 ) -> Iterator[tuple[int, Pull | GitHubError | None]]:
     """Each number with its PR, why that cannot be read, or None if it is an issue's or nobody's.
 
     The timelines of the `known` PRs are checked, and read in full only if they have changed.
+    Those among `issues` are read as issues.
     """
-    reader = _Reader(transport, repo)
+    reader = _Reader(transport, repo, issues)
     return in_batches(
         numbers, batching, lambda batch: reader.read(batch, known), lambda: reader.query(_PROBE)
     )
@@ -148,12 +164,15 @@ def read_pulls(
 class _Reader:
     transport: Transport
     repo: str
+    issues: Collection[int]
 
     def read(
         self, numbers: Sequence[int], known: Mapping[int, Pull], again: bool = True
     ) -> dict[int, Pull | GitHubError]:
         kept = {n: [e.node for e in known[n].timeline if e.node] for n in numbers if n in known}
         picks = {n: ("Pull", "Stamp" if n in kept else "Timeline") for n in numbers}
+        for number in picks.keys() & self.issues:
+            picks[number] = ("Issue", "IssueStamp" if number in kept else "IssueTimeline")
         nodes, entries = self._ask(picks, [each for ids in kept.values() for each in ids])
         found: dict[int, Pull | GitHubError] = {}
         changed = []
@@ -186,11 +205,15 @@ class _Reader:
         return data, errors
 
     def _whole(self, node: Any, timeline: list[Any] | None) -> Pull:
+        is_issue = node["number"] in self.issues
         if timeline is None:
-            timeline = self._pages(node, "Timeline", itemgetter("timelineItems"))
+            fragment = "IssueTimeline" if is_issue else "Timeline"
+            timeline = self._pages(node, fragment, itemgetter("timelineItems"))
             stamp = _stamp(node, timeline)
         else:
             stamp = _stamp(node, nodes_of(node["comments"]))
+        if is_issue:
+            return _conversation(node, timeline, stamp)
         for name in _LISTS:
             node[name]["nodes"] = self._pages(node, name, itemgetter(name))
         contexts = self._pages(node, "Checks", contexts_of) if node["state"] == "OPEN" else []
@@ -270,6 +293,8 @@ def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> 
         merged_at=instant_of(node["mergedAt"]),
         merged_by=login_of(node["mergedBy"]) if merged else None,
         merge_commit=(node["mergeCommit"] or {}).get("oid") if merged else None,
+        described_at=instant_of(node["lastEditedAt"] or node["createdAt"]),
+        editor=login_of(node["editor"]) if node["lastEditedAt"] else None,
         commit_count=node["commits"]["totalCount"],
         draft=node["isDraft"],
         locked=node["locked"],
@@ -294,6 +319,16 @@ def _pull(node: Any, timeline: list[Any], stamp: Stamp, contexts: list[Any]) -> 
         issues=tuple(map(_issue, nodes_of(node["closingIssuesReferences"]))),
         stamp=stamp,
     )
+
+
+def _conversation(issue: Any, comments: list[Any], stamp: Stamp) -> Pull:
+    return Pull(
+        issue["number"], issue["title"], "", issue["url"], login_of(issue["author"]), "closed",
+        base="", head="", head_branch="", head_repo=None, locked=issue["locked"],
+        created_at=datetime.fromisoformat(issue["createdAt"]),
+        updated_at=datetime.fromisoformat(issue["updatedAt"]),
+        timeline=tuple(map(_event, comments)), stamp=stamp,
+    )  # fmt: skip
 
 
 def _review_texts(node: Any) -> list[Event]:
@@ -328,8 +363,8 @@ def _is_verified(commit: Any) -> bool:
 def _event(node: Any) -> Event:
     kind, at = _EVENTS[node["__typename"]], datetime.fromisoformat(node["createdAt"])
     if kind != "comment":
-        text = node.get("label", {}).get("name") or node.get("reason") or ""
-        return Event(node["id"], kind, login_of(node["actor"]), at, text, node=node["id"])
+        text = node.get("label", {}).get("name") or node.get("reason") or node.get("previousTitle")
+        return Event(node["id"], kind, login_of(node["actor"]), at, text or "", node=node["id"])
     edited_at = instant_of(node["lastEditedAt"])
     editor = login_of(node["editor"]) if edited_at else None
     number, author = str(node["fullDatabaseId"]), login_of(node["author"])

@@ -45,7 +45,8 @@ def perform(sources: Sources, task: a.Task) -> None:
 def _leaves_refs_alone(action: a.Action) -> bool:
     if isinstance(action, a.SetStatus):
         return action.status.result != "success"  # a merge may follow
-    return isinstance(action, a.Talk | a.React | a.Assign | a.AddLabel | a.RemoveLabel)
+    about_people = a.Talk | a.React | a.Assign | a.RequestReviews
+    return isinstance(action, about_people | a.AddLabel | a.RemoveLabel)
 
 
 def _is_urgent(sources: Sources, action: a.Action) -> bool:
@@ -77,6 +78,9 @@ def _perform(sources: Sources, action: a.Action, after: Aftermath) -> None:
         case a.Assign(number, login):
             github.assign(number, login)
             after.assigned(number, login)
+        case a.RequestReviews(number, logins):
+            _request_reviews(sources, number, logins)
+            after.known()
         case a.AddLabel(number, name):
             github.add_label(number, name)
             after.labelled(number, "labeled", name)
@@ -91,7 +95,7 @@ def _perform(sources: Sources, action: a.Action, after: Aftermath) -> None:
                 statuses.post(sources, action, after)
         case a.RecordImport(label, description):
             github.describe_label(label, description)
-            sources.state.recorded = True
+            sources.state.recorded = sources.state.issues_recorded = True
         case a.Merge(number, head, _, method):
             pulls = (tracked.pull for tracked in sources.tracked.values())
             base = sources.tracked[number].pull.base
@@ -186,6 +190,17 @@ def _delete(sources: Sources, number: int, branch: str) -> None:
         sources.tracked[number].tidy = False
         raise NotDone from None
     sources.tracked[number].tidy = False
+
+
+def _request_reviews(sources: Sources, number: int, logins: tuple[str, ...]) -> None:
+    """GitHub refuses them all if one has left the project, and that is no failure."""
+    try:
+        sources.github.request_reviews(number, logins)
+    except GitHubError as error:
+        if error.status != 422:
+            raise
+        for login in logins if len(logins) > 1 else ():
+            _request_reviews(sources, number, (login,))
 
 
 def _courtesy(sources: Sources, comment: str) -> None:

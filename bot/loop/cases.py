@@ -1,18 +1,26 @@
 """Gathers the facts of one case. What git is asked depends on what the rules make of the orders."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from bot.base.errors import ServicingError
+from bot.config.schema import Line
+from bot.git import queries
 from bot.loop.observe import (
     approvals,
     attempts,
     carriers,
     companions,
     heads,
+    internal,
     landings,
     links,
     merges,
+    people,
     protections,
+    relays,
+    siblings,
     watching,
 )
 from bot.loop.observe.sources import Sources
@@ -41,9 +49,8 @@ def gather(
             landings.trace(sources, scene, case, carrier.pull, carrier.line, [carrier])
         approvals.recall(sources, scene, case, carrier)
     for number, fix in case.fixes.items():
-        if sources.tracked[number].named or any(
-            number in c.sources for c in case.carriers.values()
-        ):
+        is_carried = any(number in carrier.sources for carrier in case.carriers.values())
+        if is_carried or sources.tracked[number].named:
             landings.follow(sources, scene, case, fix)
     for thread in case.threads:
         approvals.look_up_rights(sources, scene, thread)
@@ -52,6 +59,7 @@ def gather(
     for number, carrier in case.carriers.items():
         approvals.gather_proof(sources, scene, carrier, reading.directives[number])
         merges.gather(sources, scene, carrier, reading.directives[number])
+        people.gather(sources, scene, carrier, reading.directives[number])
         carrier.comparison = carriers.compare_with_original(
             sources, scene, case, carrier, reading.ledgers
         )
@@ -62,6 +70,15 @@ def gather(
     return case, reading
 
 
+def ask_resolver(sources: Sources, scene: Scene, case: Case, reading: Reading) -> None:
+    """Last of all, since a conflict may only be waiting for another case's fix."""
+    for fix in case.fixes.values() if sources.resolver else ():
+        for line in scene.targets_for(fix.pull):
+            attempt = fix.attempts.get(line.branch, Attempt())
+            if attempt.trial and attempt.trial.outcome == "conflict" and not attempt.waits:
+                _try_request(sources, scene, case, reading, fix, line, may_resolve=True)
+
+
 def _add(sources: Sources, scene: Scene, case: Case, number: int) -> None:
     if reason := sources.state.unreadable.get(number):
         raise ServicingError(f"#{number}: {reason}")
@@ -70,19 +87,27 @@ def _add(sources: Sources, scene: Scene, case: Case, number: int) -> None:
     tracked.said |= markers.notices_of(pull, scene.me)
     tracked.muted &= pull.locked
     ledger = tracked.ledger or markers.ledger_of(pull, scene.me)
-    common = (pull, ledger, tracked.said, tracked.rights, tracked.muted)
-    if line := scene.line_of(pull):
+    relayed = relays.heard(sources, scene, number, ledger)
+    common = (pull, ledger, tracked.said, tracked.rights, tracked.muted, tracked.aims, relayed)
+    doubts: dict[str, Any] = {"maybe": tracked.maybe, "not_fixes": tracked.not_fixes}
+    line, on_mainline = scene.target_of(pull), scene.is_on_mainline(pull)
+    if not line:
+        case.strays[number] = Thread(*common)
+        return
+    is_chore = not (on_mainline or tracked.sources) and links.is_housekeeping(scene, pull)
+    if not (tracked.sources or is_chore):
+        case.fixes[number] = Fix(*common, **doubts)
+    if tracked.sources or not on_mainline:
+        brought = internal.brought(sources, scene, pull)
         case.carriers[number] = Carrier(
             *common,
+            **doubts,
             line=line,
             sources=tracked.sources,
-            housekeeping=links.is_housekeeping(scene, pull),
+            housekeeping=is_chore and not brought,
+            brought=brought,
             by_bot=scene.is_me(pull.author),
         )
-    elif scene.is_fix(pull):
-        case.fixes[number] = Fix(*common)
-    else:
-        case.strays[number] = Thread(*common)
 
 
 def _gather_fix(
@@ -90,29 +115,34 @@ def _gather_fix(
 ) -> None:
     pull, number = fix.pull, fix.pull.number
     candidates = {}
-    if nominations.may_suggest(scene, pull):
+    on_mainline = scene.is_on_mainline(pull)
+    if on_mainline and nominations.may_suggest(scene, pull):
         matches = watching.look(sources, scene, fix)
         candidates = nominations.nominate(scene, case, fix, reading.ledgers[number], matches)
     of_interest = fix.followed or bool(reading.ledgers[number].requests or candidates)
+    of_interest |= bool(pull.merged_at) and nominations.is_confidential(scene, pull)
     if not fix.followed and (of_interest or locate):
         landings.follow(sources, scene, case, fix)
         fix.followed = of_interest
     if of_interest:
-        fix.reverted_by = landings.reverted_on_mainline(sources, scene, pull)
+        fix.reverted_by = landings.reverted_at_source(sources, scene, pull)
+    if fix.reverted_by:
+        fix.reverted_at = sources.git(queries.committed_at)(fix.reverted_by)
     for line in scene.lines:
         if line.branch in candidates and nominations.is_open_question(case, fix, line):
             fix.attempts[line.branch] = attempts.try_on(sources, scene, pull, line)
     fix.nominations, asked = nominations.settle(scene, fix, candidates, sources.automatic)
     ledger = reading.ledgers[number]
     reading.ledgers[number] = replace(ledger, requests=ledger.requests | asked)
-    _try_requests(sources, scene, case, reading, fix)
+    for line in scene.targets_for(pull):
+        _try_request(sources, scene, case, reading, fix, line)
     for line in readiness.newer_lines_without(scene, case, fix):
         reverted = case.landings.get((number, line.branch))
         fix.presence[line.branch] = (
             None if reverted else attempts.presence(sources, scene, pull, line)
         )
     tells_issues = scene.config.tell_issues and bool(pull.issues)
-    if pull.merge_commit and (locate or tells_issues):
+    if on_mainline and pull.merge_commit and (locate or tells_issues):
         fix.released = landings.on_mainline(sources, scene, pull)
     if tells_issues:
         for issue in pull.issues:
@@ -120,28 +150,43 @@ def _gather_fix(
                 fix.said |= markers.notices_in(issue.comments, scene.me)
 
 
-def _try_requests(sources: Sources, scene: Scene, case: Case, reading: Reading, fix: Fix) -> None:
+def _try_request(
+    sources: Sources,
+    scene: Scene,
+    case: Case,
+    reading: Reading,
+    fix: Fix,
+    line: Line,
+    may_resolve: bool = False,
+) -> None:
     number = fix.pull.number
-    for line in scene.lines:
-        found = findings_for(scene, case, reading, number, line)
-        request, known = found.request, fix.attempts.get(line.branch)
-        if not request or found.fix_gone or (known and known.error):
-            continue
-        holds = any(landing.stands for landing in found.landings)
-        own = case.own_carrier(number, line) if request.refresh and not holds else None
-        if own or needs_new_pr(found):
-            gone = request.insist or bool(case.landings.get((number, line.branch)))
-            try:
-                protections.before_pushing(sources, line)
-                attempt = attempts.try_on(sources, scene, fix.pull, line, request, gone)
-                attempt = heads.aimed(sources, scene, case, fix, line, attempt, own)
-            except ServicingError as error:  # one line's trouble never stops another
-                attempt = Attempt(error=str(error))
-            fix.attempts[line.branch] = attempt
+    found = findings_for(scene, case, reading, number, line)
+    request, known = found.request, fix.attempts.get(line.branch)
+    if not request or found.fix_gone or (known and known.error):
+        return
+    holds = any(landing.stands for landing in found.landings)
+    own = None if holds else case.own_carrier(number, line)
+    others = partial(siblings.siblings_of, sources, scene, case, reading, fix.pull, line)
+    is_behind = partial(siblings.is_behind, sources, scene, fix.pull, request)
+    lookalike = None
+    try:
+        own = own if own and (request.refresh or is_behind(own, others())) else None
+        if not (own or needs_new_pr(found)):
+            return
+        gone = request.insist or bool(case.landings.get((number, line.branch)))
+        lookalike = None if own or request.insist else case.lookalike(number, line)
+        protections.before_pushing(sources, scene, line)
+        attempt = attempts.try_on(
+            sources, scene, fix.pull, line, request, gone, others(), may_resolve and not own
+        )
+        attempt = heads.aimed(sources, scene, case, fix, line, attempt, own)
+    except ServicingError as error:  # one line's trouble never stops another
+        attempt = Attempt(error=str(error))
+    fix.attempts[line.branch] = replace(attempt, lookalike=lookalike)
 
 
 def _follow_references(sources: Sources, scene: Scene, case: Case, reading: Reading) -> None:
-    for thread in case.threads:
+    for thread in (*case.fixes.values(), *case.carriers.values(), *case.strays.values()):
         number = thread.pull.number
         if other := reading.remarks[number].follow_up:
             thread.follow_up = companions.link(sources, scene, number, other)[0]

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from bot.base.containment import Failure
 from bot.config.releases import Release
 from bot.config.schema import Line
+from bot.model.backport import Backport
 from bot.model.case import Case
-from bot.model.change import Cut
+from bot.model.change import Cut, Parting
 from bot.model.pull import Pull, QueueEntry
 from bot.rules.reading import Reading
 from bot.rules.scene import Scene
@@ -19,6 +20,8 @@ class Facts:
     scene: Scene
     cases: list[tuple[Case, Reading]] = field(default_factory=list)
     cuts: list[tuple[Line, Release, Cut]] = field(default_factory=list)
+    partings: list[tuple[Line, Parting | None]] = field(default_factory=list)
+    stored: list[Backport] = field(default_factory=list)  # all, if a promotion needs them
     queues: dict[str, list[QueueEntry]] = field(default_factory=dict)  # by branch
     unknown: list[Pull] = field(default_factory=list)  # in cases that could not be observed
     failures: list[Failure] = field(default_factory=list)

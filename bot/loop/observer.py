@@ -8,11 +8,23 @@ from bot.base.containment import Failure, contained
 from bot.base.errors import ServicingError
 from bot.base.hashing import short_hash
 from bot.github import batches
-from bot.loop.cases import gather
+from bot.loop.cases import ask_resolver, gather
 from bot.loop.facts import Facts
-from bot.loop.observe import cuts, links, merges, protections, waking
+from bot.loop.observe import (
+    cuts,
+    dependencies,
+    gaps,
+    links,
+    lookalikes,
+    merges,
+    protections,
+    relays,
+    waking,
+)
+from bot.loop.observe.linker import Linker
 from bot.loop.observe.scan import HISTORY, scan
 from bot.loop.observe.sources import Sources
+from bot.model.backport import Gap
 from bot.rules import promotion, recognise
 from bot.rules.lines import release_tags
 from bot.rules.scene import Scene
@@ -27,6 +39,7 @@ class Observer:
     _working: set[int] = field(default_factory=set)
     _scanned: bool = False
     _new_lines: bool = False  # any fix may be on one of those
+    _audits: dict[str, list[Gap] | ServicingError] = field(default_factory=dict)  # by the tips
 
     def look(self) -> Facts:
         """The first look of a pass scans; later ones reread only what is marked stale."""
@@ -41,10 +54,10 @@ class Observer:
             self._working = sources.store.wanting(state.info.id, "always")
             sources.recall(self._working)
             # Checks and reviews finish without moving a PR in any list.
-            pulls = (sources.tracked[number].pull for number in self._working)
-            polled = {p.number for p in pulls if p.state == "open" and self.scene.line_of(p)}
+            polled = {number for number in self._working if self._is_open_carrier(number)}
             batches.recover(state.batching)
-            spare, polled = polled - moved, polled | {echo.number for echo in state.echoes}
+            spare = polled - moved
+            polled |= relays.hosts_of(sources, polled) | {echo.number for echo in state.echoes}
             self.put_off = self._last_batch(state.stale | polled, spare)
         before = {} if first else {n: self._others_part(n) for n in state.stale | sources.touched}
         due = (state.stale | polled) - self.put_off
@@ -56,23 +69,36 @@ class Observer:
         self._working |= changed
         news = any(self._others_part(number) != before.get(number) for number in changed)
         self._catch_up(changed, refs_moved=news or sources.refs_in_doubt)
+        self._note_follow_ups()
         facts = Facts(self.scene, failures=list(sources.failures))
         with contained(facts.failures):
             self._working |= waking.named_by_new_commits(sources, self.scene)
+        for number in sorted(self._working):
+            with contained(facts.failures, number):
+                self._working |= relays.send(sources, self.scene, number)
         awake = self._wake()
-        unseen = self._link(facts) | state.unreadable.keys()
-        for group in links.groups(sources, self._working):
-            if unseen.isdisjoint(group):
-                with contained(facts.failures, group[0]):
-                    facts.cases.append(gather(sources, self.scene, group))
-                    continue
-            facts.unknown += [sources.tracked[number].pull for number in group]
+        if awake or changed:
+            state.gaps_as_of = None
+        self._gather(facts)
         merges.read_queues(sources, facts)
         if awake:
             self._cuts(facts)
         facts.failures += [Failure(reason, number) for number, reason in state.unreadable.items()]
         state.imported = True
         return facts
+
+    def audited(self) -> list[Gap]:
+        """Runs once for each set of tips, even if it fails."""
+        scene = self.scene
+        tips = repr([scene.branches.get(line.target) for line in (scene.mainline, *scene.lines)])
+        if tips not in self._audits:
+            try:
+                self._audits[tips] = gaps.audited(self.sources, scene)
+            except ServicingError as error:
+                self._audits[tips] = error
+        if isinstance(found := self._audits[tips], ServicingError):
+            raise found
+        return found
 
     def fingerprints(self) -> tuple[str, str]:
         """What shipping depends on, and what else can change a merged backport's fate."""
@@ -91,12 +117,20 @@ class Observer:
     def calendars(self) -> str:
         return short_hash(repr([line.calendar for line in self.scene.lines]))
 
+    def _is_open_carrier(self, number: int) -> bool:
+        tracked = self.sources.tracked[number]
+        return tracked.pull.state == "open" and bool(
+            tracked.sources or self.scene.line_of(tracked.pull)
+        )
+
     def _last_batch(self, wanted: set[int], spare: set[int]) -> set[int]:
         """When a fix has news, the polls that can share a query with the PR that it may lead to."""
         sources = self.sources
         sources.recall(wanted)
         pulls = (sources.tracked[number].pull for number in wanted & sources.tracked.keys())
-        fixes = [pull.number for pull in pulls if pull.merged_at and self.scene.is_fix(pull)]
+        fixes = [
+            pull.number for pull in pulls if pull.merged_at and self.scene.is_on_mainline(pull)
+        ]
         count = len(wanted) % batches.size_of(sources.state.batching)
         unrelated = sorted(spare - links.reach(sources, fixes)) if fixes else []
         return set(unrelated[-count:]) if 0 < count <= len(unrelated) else set()
@@ -116,7 +150,7 @@ class Observer:
             if pull.merged_at and recognise.is_branding(pull):
                 branded[pull.base] = max(pull.merged_at, branded.get(pull.base, pull.merged_at))
         self.scene = replace(
-            self.scene, now=self.clock(), branded=branded, recorded=sources.state.recorded
+            self.scene, now=self.clock(), branded=branded, recorded=sources.state.issues_recorded
         )
         if not refs_moved:
             return
@@ -128,7 +162,48 @@ class Observer:
         with suppress(ServicingError):
             sources.mirror.fetch(filter(None, wanted))
 
-    def _link(self, facts: Facts) -> set[int]:
+    def _note_follow_ups(self) -> None:
+        """A change wakes the follow-up's PR, for its suggestion, and the promotions."""
+        sources, state = self.sources, self.sources.state
+        with suppress(ServicingError):  # the end of the pass reports it
+            found = gaps.follow_ups(sources, self.scene, self.audited())
+            if changed := set(found) ^ set(state.follow_ups):
+                fixes = sources.pulls({gap.fix for gap in changed if gap.fix})
+                self._working |= {pull.number for pull in fixes}
+                state.follow_ups, state.pulse = found, ""
+
+    def _with_secrets_marked(self) -> Scene:
+        """A backport that has only now been linked may show a follow-up to be confidential."""
+        state = self.sources.state
+        state.follow_ups = tuple(gaps.marked(self.sources, self.scene, g) for g in state.follow_ups)
+        self.scene = replace(self.scene, follow_ups=state.follow_ups)
+        return self.scene
+
+    def _gather(self, facts: Facts) -> None:
+        """A request can lead to a PR that makes its change, which then joins its case."""
+        sources, earlier = self.sources, list(facts.failures)
+        lookalike = True
+        while lookalike:
+            facts.cases, facts.unknown, facts.failures = [], [], list(earlier)
+            linker, lookalike = Linker(sources, self.scene), False
+            unseen = self._link(linker, facts) | sources.state.unreadable.keys()
+            scene = facts.scene = self._with_secrets_marked()
+            for group in links.groups(sources, self._working):
+                if unseen.isdisjoint(group):
+                    with contained(facts.failures, group[0]):
+                        case, reading = gather(sources, scene, group)
+                        found = lookalikes.note(linker, case, reading)
+                        self._working, lookalike = self._working | found, lookalike or bool(found)
+                        facts.cases.append((case, reading))
+                        continue
+                facts.unknown += [sources.tracked[number].pull for number in group]
+        coming = dependencies.underway(scene, facts.cases)
+        for case, reading in facts.cases:
+            with contained(facts.failures, case.threads[0].pull.number):
+                dependencies.note(sources, scene, case, reading, coming)
+                ask_resolver(sources, scene, case, reading)
+
+    def _link(self, linker: Linker, facts: Facts) -> set[int]:
         """Gives the PRs that it failed on, which must not pass for carrying no fix."""
         sources, scene = self.sources, self.scene
         unlinked: set[int] = set()
@@ -138,11 +213,11 @@ class Observer:
             self._working |= fresh
             unlinked |= fresh
             for number in sorted(fresh):
-                tracked = sources.tracked[number]
                 with contained(facts.failures, number):
-                    tracked.sources = links.fixes_of(sources, scene, tracked.pull)
-                    tracked.awaits_fix = links.awaits_fix(sources, scene, tracked.pull)
-                    self._working |= links.old_carriers(sources, scene, tracked.pull)
+                    linker.link(number)
+                    self._working |= links.old_carriers(
+                        sources, scene, sources.tracked[number].pull
+                    )
                     unlinked.remove(number)
         return unlinked
 
@@ -162,6 +237,7 @@ class Observer:
         self._working |= sources.store.wanting(state.info.id, "on-change", recent)
         if basis != state.basis:
             self._working |= sources.store.wanting(state.info.id, "on-tag")
+            self._working |= waking.outdated(sources, self.scene)
         moved = {tag for tag, oid in state.shipped_in.items() if self.scene.tags.get(tag) != oid}
         if state.calendars not in ("", self.calendars()):  # a tag may now be another release's
             moved = set(state.shipped_in)
@@ -175,9 +251,26 @@ class Observer:
         return True
 
     def _cuts(self, facts: Facts) -> None:
+        # Anybody can open a PR from a fork, and until it merges it changes no release.
+        unsettled = {
+            pull.base
+            for pull in facts.unknown
+            if pull.merged_at
+            or pull.head_repo == self.scene.repo.name
+            or pull.number in self.sources.state.unreadable
+        }
         for line, release in promotion.due(self.scene, facts.pulls):
-            if any(pull.base in line.branches for pull in facts.unknown):
+            if not unsettled.isdisjoint(line.branches):
                 continue  # one of them may be an exception
             with contained(facts.failures, branch=line.branch):
                 cut = cuts.cut(self.sources, self.scene, line, release, facts.cases)
                 facts.cuts.append((line, release, cut))
+        for line in self.scene.lines if self.scene.config.promotion else ():
+            is_whole = line.staging and {*line.branches} <= self.scene.branches.keys()
+            if is_whole and unsettled.isdisjoint(line.branches):
+                with contained(facts.failures, branch=line.target):
+                    found = cuts.parting(self.sources, self.scene, line, facts.pulls)
+                    facts.partings.append((line, found))
+        if facts.cuts:  # what speaks against a release may be asleep, or on another line
+            stored = self.sources.store.backports()
+            facts.stored = [each for repo_id, each in stored if repo_id == self.scene.repo.id]

@@ -98,9 +98,14 @@ def _only_opens(tasks: list[Task], active: bool) -> bool:
 
 
 def _audit(observer: Observer, outcome: Outcome) -> None:
+    """An idle pass leaves the gaps as they are, until the next day moves the audit's range."""
     sources, saved = observer.sources, set(observer.sources.tracked)
+    today = observer.scene.now.date()
+    if sources.state.gaps_as_of == today:
+        return
     try:
-        sources.state.gaps = open_gaps(sources, observer.scene)
+        sources.state.gaps = open_gaps(sources, observer.scene, observer.audited())
+        sources.state.gaps_as_of = today
     except ServicingError as error:
         outcome.failures.append(Failure(f"the audit failed: {error}"))
     sources.store.save(sources.state, {n: t for n, t in sources.tracked.items() if n not in saved})

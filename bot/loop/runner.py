@@ -1,20 +1,22 @@
 """Runs passes over the configured repositories."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 from bot.base.clock import Clock, system_clock
 from bot.base.containment import Failure, explained
-from bot.base.errors import RateLimited
+from bot.base.errors import RateLimited, ServicingError
 from bot.base.locks import exclusive
 from bot.config.load import with_own
 from bot.config.schema import Config, Repo
 from bot.git import sshkey
 from bot.git.mirror import Mirror
+from bot.git.prompts import pr_templates
 from bot.git.repository import Identity
 from bot.github.account import Account
 from bot.github.client import Client, read_repo
@@ -23,8 +25,10 @@ from bot.loop.observe.own_settings import read_own
 from bot.loop.observe.sources import Sources
 from bot.loop.observer import Observer
 from bot.loop.reconcile import Outcome, reconcile
+from bot.loop.resolving import Resolving
 from bot.loop.where import locate
 from bot.model import markers
+from bot.model.actions import Action, DeleteBranch, Dequeue, OnJudgedHead, RequestReviews
 from bot.model.backport import Row
 from bot.model.pull import Pull, same_name
 from bot.rules.chatter import Sieve
@@ -38,6 +42,8 @@ from bot.wording.own import OwnWording
 from bot.wording.templates import Wording
 
 MISSING_BRANCH = "the branch does not exist; restore it, or list the right lines in [[repos.lines]]"
+# The writes that a copy of `pass.txt` from release 0.1.0 fails on.
+_LATER = RequestReviews, OnJudgedHead, Dequeue, DeleteBranch
 
 
 class Runner:
@@ -51,11 +57,14 @@ class Runner:
         self.account = Account(config.github, environ, clock)
         self.store = Store(config)
         self._signing_key = environ.get(sshkey.VARIABLE, "")
+        self._resolving = config.resolver.command and Resolving(config.resolver, self.store, clock)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *details: object) -> None:
+        if self._resolving:
+            self._resolving.close()
         self.account.close()
         self.store.__exit__(*details)
 
@@ -70,19 +79,33 @@ class Runner:
     def run(self, dry_run: bool = False) -> list[Outcome]:
         repos = self.store.longest_waiting_first(self.config.repos)
         outcomes = [self.service(repo, dry_run) for repo in repos]
+
+        def again(index: int) -> None:
+            done, outcomes[index] = outcomes[index].tasks, self.service(repos[index])
+            outcomes[index].tasks[:0] = done
+
         # A companion in a repository that came later may have moved since it was looked at.
-        for index, (repo, first) in enumerate(zip(repos, outcomes, strict=True)):
+        for index, first in enumerate(outcomes):
             later = {other.name.casefold() for other in outcomes[index + 1 :] if other.tasks}
             if first.companions & later and not dry_run:
-                outcomes[index] = self.service(repo)
-                outcomes[index].tasks[:0] = first.tasks
+                again(index)
+        # All else is done, and no later pass of this process could use the resolver's answers.
+        while self._resolving and (names := self._resolving.next_answered()):
+            for index in (index for index, repo in enumerate(repos) if repo.name in names):
+                again(index)
         return outcomes
 
-    def where(self, repo: Repo, query: str) -> list[tuple[Pull, list[Row]]]:
+    @contextmanager
+    def reading(self, repo: Repo) -> Iterator[tuple[Sources, Scene]]:
+        """GitHub and git as they are now, for a question outside any pass."""
         with (
             exclusive(self.config.data_dir, repo.name),
-            self._visit(repo, self._state(repo)) as (sources, scene),
+            self._visit(repo, self._state(repo)) as visit,
         ):
+            yield visit
+
+    def where(self, repo: Repo, query: str) -> list[tuple[Pull, list[Row]]]:
+        with self.reading(repo) as (sources, scene):
             return list(locate(sources, scene, self.wording, query))
 
     def service(self, repo: Repo, dry_run: bool = False) -> Outcome:
@@ -104,8 +127,16 @@ class Runner:
         return outcome
 
     def describe(self, outcome: Outcome, dry_run: bool = False) -> str:
-        values = {"outcome": outcome, "dry_run": dry_run}
-        return self.wording.render("pass.txt", **values, kind_of=lambda a: type(a).__name__)
+        def say(wording: Wording, only: Callable[[Action], bool]) -> str:
+            tasks = [replace(t, actions=tuple(filter(only, t.actions))) for t in outcome.tasks]
+            values = {"outcome": replace(outcome, tasks=tasks), "dry_run": dry_run}
+            return wording.render("pass.txt", **values, kind_of=lambda a: type(a).__name__)
+
+        try:
+            return say(self.wording, lambda _: True)
+        except ServicingError:
+            known = say(self.wording, lambda action: not isinstance(action, _LATER))
+            return f"{known}\n{say(Wording(), lambda action: isinstance(action, _LATER))}".strip()
 
     @contextmanager
     def _within_limit(self, repo: Repo) -> Iterator[None]:
@@ -140,6 +171,9 @@ class Runner:
             problems = [Failure("it is archived, so the bot only observes; unarchive or remove it")]
         outcome.observed = repo.mode == "observe"
         with self._visit(repo, state) as (sources, scene), ExitStack() as stack:
+            if self._resolving and not (dry_run or outcome.observed):
+                sources.resolver = partial(self._resolving.ask, repo.name)
+                sources.resolver_command = self._resolving.command
             own = None
             if state.own.templates:
                 own = stack.enter_context(OwnWording(self.config.templates, state.own.templates))
@@ -188,9 +222,13 @@ class Runner:
                 since=self._since(github, repo, state),
                 personal_account=self.config.github.personal_account,
                 rules=state.rules,
+                issues_since=state.issues_since,
             )
             sieve = Sieve(scene.aliases, info.default_branch)
             cache = Cache(self.store.engine, info.id, scene.now.date())
+            if main := refs.branches.get(info.default_branch):
+                blanks = (*cache.of(pr_templates, mirror)(main), self._own_pr_body(state))
+                scene = replace(scene, pr_templates=blanks)
             yield (
                 Sources(
                     github,
@@ -207,13 +245,23 @@ class Runner:
                 scene,
             )
 
+    def _own_pr_body(self, state: RepoState) -> str:
+        """The source of a template that replaces the bot's description, and may hold prompts."""
+        file = self.config.templates and self.config.templates / "pr_body.md"
+        installed = file.read_text("utf-8-sig", "replace") if file and file.is_file() else ""
+        return state.own.templates.get("pr_body.md", installed)
+
     def _since(self, github: Client, repo: Repo, state: RepoState) -> datetime:
         """When the first import was. Until the bot may write, that is always now."""
         now = self.clock().replace(microsecond=0)
         if not state.since and not state.imported:
-            recorded = markers.read_since(github.label_description(repo.labels.pending) or "")
-            if recorded:
+            description = github.label_description(repo.labels.pending) or ""
+            if recorded := markers.read_since(description):
                 state.since, state.recorded, state.imported = min(recorded, now), True, True
+                if day := markers.read_issues_since(description):
+                    state.issues_since, state.issues_recorded = min(day, now), True
         if not state.since and repo.mode == "active":
             state.since = now
+        if state.since and not state.issues_since:
+            state.issues_since = now.replace(hour=0, minute=0, second=0)
         return state.since or now

@@ -64,6 +64,12 @@ class Assign:
 
 
 @dataclass(frozen=True)
+class RequestReviews:
+    number: int
+    logins: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class AddLabel:
     number: int
     name: str
@@ -138,6 +144,7 @@ Action = (
     | EditComment
     | React
     | Assign
+    | RequestReviews
     | AddLabel
     | RemoveLabel
     | SetMilestone

@@ -6,8 +6,10 @@ from typing import Literal
 
 from bot.config.releases import Release
 from bot.model.change import Difference, Evidence
+from bot.model.reasons import Doubt
 
 State = Literal["suggested", "waiting", "conflict", "open", "ready", "merged", "shipped", "dropped"]
+GapKind = Literal["older-line", "culprit", "follow-up"]
 UNFINISHED: tuple[State, ...] = ("waiting", "conflict", "open", "ready")
 LANDED: tuple[State, ...] = ("merged", "shipped")
 
@@ -31,6 +33,7 @@ class Link:
     title: str = ""
     private: bool = False  # its repository is, so its details stay out of anything public
     release: str | None = None
+    confidential: bool = False  # a security fix's backport, which has not shipped
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Row:
     approval: str | None = None
     approved_by: str | None = None
     merged_at: datetime | None = None
+    commit: str | None = None  # that landed it
+    staged: bool = False  # it has landed, but not on the shipping branch yet
     tag: str | None = None
     reverted_by: str | None = None  # the commit
     evidence: Evidence | None = None  # of a landing that has no PR
@@ -73,16 +78,23 @@ class Row:
     size: tuple[int, int, int] | None = None  # files, lines added, lines removed
     comparison: str | None = None
     differences: tuple[Difference, ...] = ()
+    head: str = ""  # the commit that all of this describes
+    decisions: tuple["Moment", ...] = ()  # so far, also on its fixes' earlier PRs to the line
 
     # About its fixes.
     fix_titles: dict[int, str] = field(default_factory=dict)
     release_blocker: bool = False
+    cancelled: bool = False  # somebody has said that the line does not need them
     follow_up: Link | None = None
     companions: tuple[Link, ...] = ()
     warnings: tuple[str, ...] = ()  # worded like a blocker's text
+    doubts: tuple[Doubt, ...] = ()  # those of the warnings that its release must heed
     verified_by: str | None = None
+    security: bool = False
     release_note: str = ""
+    brought: tuple[str, ...] = ()  # by a merge from an internal branch: a note for each fix
     tracker_ids: tuple[str, ...] = ()
+    known_as: tuple[str, ...] = ()  # for a search: commit ids, issues, and the line's other PRs
 
     @property
     def number(self) -> int:
@@ -108,6 +120,7 @@ class Backport:
     row: Row  # the one that says where it stands
     others: tuple[Row, ...] = ()  # its other open or merged PRs, and what shipped before
     listed: bool = True  # not if the line has the fix without anybody having backported it
+    exposed: bool = False  # the fix is a security fix, and this supported line lacks it
 
     @property
     def line(self) -> str:
@@ -129,9 +142,19 @@ class Gap:
     title: str
     version: str
     line: str
-    kind: Literal["older-line", "culprit"]
-    because: str  # the older branch that has the fix, or the culprit
+    kind: GapKind
+    because: str  # the older branch that has the fix, the culprit, or the fix that it corrects
     confidential: bool = False  # a security fix, which nothing public may show
+    corrects: str | None = None  # a fix that was lately backported to the line: `#12`, or an id
+
+    @property
+    def is_follow_up(self) -> bool:
+        """By its lines, whether or not an older line has it too."""
+        return self.corrects is not None and self.kind != "culprit"
+
+    @property
+    def corrected_pr(self) -> int | None:
+        return int(self.corrects[1:]) if self.corrects and self.corrects[0] == "#" else None
 
 
 @dataclass(frozen=True)
@@ -141,6 +164,14 @@ class Promotion:
     pr: int
     url: str
     state: Literal["open", "merged", "closed"]
+
+
+@dataclass(frozen=True)
+class BranchPoint:
+    """The mainline's latest commit that a line had when the bot first saw it."""
+
+    commit: str
+    at: datetime
 
 
 @dataclass(frozen=True)
@@ -162,6 +193,7 @@ class Moment:
             "opened": -2,
             "submitted": -1,
             "withdrawn": 1,
+            "uncounted": 1,
             "merged": 2,
             "shipped": 3,
             "reverted": 4,

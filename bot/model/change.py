@@ -18,13 +18,13 @@ class Span:
 class Evidence:
     """Why a fix seems to be on a branch already, and the commit there that shows it."""
 
-    kind: Literal["ancestry", "empty-pick", "trailer", "reference", "title"]
+    kind: Literal["ancestry", "empty-pick", "trailer", "reference", "title", "lines"]
     commit: str | None = None
 
     @property
     def conclusive(self) -> bool:
-        """A reference or a title is only somebody's word, so a person may insist."""
-        return self.kind not in ("reference", "title")
+        """A reference, a title or similar lines prove nothing, so a person may insist."""
+        return self.kind not in ("reference", "title", "lines")
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,22 @@ class Caution:
     subjects: tuple[str, ...] = ()
 
 
+WORKING = Caution("resolver-working")  # a later look will have the resolver's answer
+
+
+@dataclass(frozen=True)
+class Sibling:
+    """The same fix's backport to another line: the change from `base` to `head`."""
+
+    base: str
+    head: str
+    branch: str = ""
+    pr: int | None = None
+    author: str = ""  # the login of whoever made it, unless that was the bot
+    others: tuple[str, ...] = ()  # the commits of other fixes that it carries, oldest first
+    whole: bool = False  # it is known to hold nothing but this fix
+
+
 @dataclass(frozen=True)
 class Trial:
     """The result of applying a fix to a branch."""
@@ -67,6 +83,9 @@ class Trial:
     evidence: Evidence | None = None
     prerequisites: tuple[Prerequisite, ...] = ()  # oldest first
     cautions: tuple[Caution, ...] = ()
+    like: Sibling | None = None  # whose resolution it uses
+    resolved: bool = False  # by the resolver
+    differences: tuple["Difference", ...] = ()  # from the original, in those two cases
 
 
 @dataclass(frozen=True)
@@ -100,3 +119,26 @@ class Cut:
     brings: frozenset[str]  # the commits of staging that the shipping branch lacks
     stranded: tuple[int, ...]  # exceptions that the bot cannot add
     only_bot: bool  # nobody else has pushed to the promotion branch
+    tag: str | None = None  # that a hotfix builds on, instead of the shipping branch
+
+
+@dataclass(frozen=True)
+class Parting:
+    """What a shipping branch has of its own, and its staging branch lacks."""
+
+    commits: tuple[tuple[str, str], ...]  # oldest first, each with its subject
+    conflicts: bool
+    undoes: tuple[str, ...]  # reverts on staging that a merge would take back
+    is_offered: bool = False  # the bot's last PR for this had all of those commits
+    is_taken_over: bool = False  # somebody has pushed to that PR's branch
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How much of a fix another change makes."""
+
+    shares_files: bool = False  # under whatever names they have there
+    share: float = 0.0  # of the fix's added and removed lines
+    is_whole: bool = False  # it makes that change in each of the fix's files that exists there
+    undoes: bool = False
+    is_unrelated: bool = False  # one of them shares no history with its base, so cannot merge

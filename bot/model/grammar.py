@@ -14,6 +14,8 @@ COMMIT = r"[0-9a-f]{7,64}"  # perhaps abbreviated
 REPO = r"(?a:[\w-]{1,39}/[\w.-]{1,100})"  # GitHub's limits, which also keep a search linear
 TAGS = r"(?:\[[^\]]*\]:?\s*)*"  # as in "[release/8.0] Fix"
 REVERT_START = r'revert\s+"'
+CLOSES = r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+"  # GitHub's keywords
+HTML_COMMENT = r"(?s:<!--.*?(?:-->|\Z))"  # one that is never closed hides the rest
 SQUASH_SUFFIX = rf"\((?:\#|GH-)({NUMBER})\)"  # what a squash merge adds to the title
 
 _SITE = r"https?://[^\s/]+"
@@ -66,6 +68,13 @@ def mentions(text: str, forms: Collection[Form]) -> list[Mention]:
     return found
 
 
+def closed_issues(text: str) -> list[Mention]:
+    """Those that follow a closing keyword, as in `Fixes #12`."""
+    starts = {match.end() for match in re.finditer(CLOSES, text, re.I)}
+    forms = (Form.PLAIN, Form.WITH_REPO, Form.ISSUE_LINK, Form.GH)
+    return [mention for mention in mentions(text, forms) if mention.start in starts]
+
+
 def merged_pr(subject: str) -> int | None:
     """The PR that GitHub's merge commit names."""
     match = re.match(rf"Merge (?:pull request|PR) #({NUMBER})\b", subject)
@@ -75,6 +84,13 @@ def merged_pr(subject: str) -> int | None:
 def squashed_pr(subject: str) -> int | None:
     match = re.search(rf"{SQUASH_SUFFIX}\.?$", subject, re.I)
     return int(match[1]) if match else None
+
+
+def landed_prs(message: str) -> list[int]:
+    """From the lines that landing scripts add. A backport's own PR comes after its fix's."""
+    trailer = rf"(?:(?:backport-)?pr-url|pull[- ]request(?: resolved)?): *(?:#|\S+/pull/)({NUMBER})"
+    found = re.findall(rf"^(?:{trailer}|closes #({NUMBER}) from \S+)\s*$", message, re.I | re.M)
+    return [int(one or other) for one, other in found]
 
 
 # Commits

@@ -20,6 +20,7 @@ from bot.model.pull import Event, Pull, same_name
 
 FORMAT = 1
 _MARKER = re.compile(r"^<!-- servicing-bot:(\d{1,9}) (\w+) ([^<>\r\n]*) -->[ \t\r]*$", re.M)
+_OPENS, _CLOSES = "<!-- reply -->\n", "\n<!-- /reply -->\n\n---\n\n"
 EARLIER_CHANGE = f"^(?:{COMMIT}|#{NUMBER})$"  # a commit or a PR
 _SLACK = timedelta(days=365)  # a command on a backport PR can be older than its fix
 
@@ -31,7 +32,8 @@ class Request:
     """The latest word on backporting a fix to one line."""
 
     key: str  # of the command or label that gave it
-    by: Annotated[str, Field(pattern=r"^[\w.-]{1,100}(\[bot\])?$")]
+    # Counting in the pattern would unroll all of Unicode's letters, at every start.
+    by: Annotated[str, Field(pattern=r"^[\w.-]+(\[bot\])?$", max_length=105)]
     at: AwareDatetime
     cancelled: bool = False
     reason: str = ""
@@ -52,6 +54,9 @@ class Ledger:
 
     requests: dict[str, Request] = field(default_factory=dict)  # by the line's shipping branch
     handled: dict[str, AwareDatetime] = field(default_factory=dict)  # orders, and when given
+    hosts: tuple[Annotated[int, Field(gt=0, lt=10**9)], ...] = ()  # where else some were given
+    told: tuple[str, ...] | None = None  # keys that no notice holds; 0.1.0 left it unset
+    called: tuple[Annotated[str, Field(pattern=r"^[\w.-]+(/[\w.-]+)?$", max_length=201)], ...] = ()
 
 
 _LEDGER = TypeAdapter(Ledger)
@@ -64,6 +69,23 @@ def summary_marker(ledger: Ledger) -> str:
 
 def notice_marker(keys: tuple[str, ...]) -> str:
     return _write("notice", _KEYS, keys)
+
+
+def read_notice(text: str) -> tuple[tuple[str, ...], str]:
+    """The keys and the words of one that the bot has just composed."""
+    marker = _last(text)
+    assert marker
+    return _KEYS.validate_json(marker[3]), text[: marker.start()].strip()
+
+
+def as_opening(reply: str) -> str:
+    """For the top of a summary, where it outlasts the bot's edits."""
+    return f"{_OPENS}{reply}{_CLOSES}"
+
+
+def opening_of(summary: str) -> str:
+    reply, closes, _ = summary.replace("\r\n", "\n").partition(_CLOSES)
+    return reply + closes if closes and reply.startswith(_OPENS) else ""
 
 
 def has_marker(text: str) -> bool:
@@ -91,7 +113,9 @@ def is_damaged(summary: Event, pull: Pull) -> bool:
 
 def notices_of(pull: Pull, me: str) -> dict[str, datetime]:
     """The key of each thing that the bot has said once, and when."""
-    return notices_in(pull.events("comment"), me)
+    summary = summary_of(pull, me)
+    in_summary = dict.fromkeys(ledger_of(pull, me).told or (), summary.at) if summary else {}
+    return in_summary | notices_in(pull.events("comment"), me)
 
 
 def notices_in(comments: Iterable[Event], me: str) -> dict[str, datetime]:
@@ -99,15 +123,22 @@ def notices_in(comments: Iterable[Event], me: str) -> dict[str, datetime]:
     return {key: comment.at for comment in own for key in _recorded(_KEYS, comment) or ()}
 
 
-def since_record(since: datetime) -> str:
-    """The description of the pending label, which dates the first import."""
-    return (
-        f"A backport is unfinished. Kept by servicing-bot:{FORMAT} since {since:%Y-%m-%dT%H:%M:%SZ}"
-    )
+def since_record(since: datetime, issues_since: datetime) -> str:
+    """The description of the pending label, which dates the first import. It takes 100 letters."""
+    dates = f"since {since:%Y-%m-%dT%H:%M:%SZ}, issues {issues_since:%Y-%m-%d}"
+    return f"A backport is unfinished. Kept by servicing-bot:{FORMAT} {dates}"
 
 
 def read_since(description: str) -> datetime | None:
-    match = re.search(r"servicing-bot:\d+ since (\S+)Z", description)
+    return _instant(re.search(r"servicing-bot:\d+ since (\S+)Z", description))
+
+
+def read_issues_since(description: str) -> datetime | None:
+    """Release 0.1.0 left it out."""
+    return _instant(re.search(r"Z, issues (\S+)", description))
+
+
+def _instant(match: re.Match[str] | None) -> datetime | None:
     try:
         return datetime.fromisoformat(match[1]).replace(tzinfo=UTC) if match else None
     except ValueError:

@@ -1,16 +1,17 @@
 """What GitHub says about a repository and its pull requests."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from bot.model.protection import METHODS, Method, Protection
 
 GHOST = "ghost"  # GitHub's stand-in for a deleted account
+PUSH_DELAY = timedelta(days=1)  # how long after a PR is closed its push may still come
 
 EventKind = Literal[
     "comment", "labeled", "unlabeled", "retargeted", "ready", "drafted", "closed", "reopened",
-    "milestoned", "dequeued",
+    "milestoned", "dequeued", "described", "renamed",
 ]  # fmt: skip
 MergeState = Literal["mergeable", "blocked", "behind", "dirty", "unknown"]
 
@@ -44,7 +45,7 @@ class Event:
     kind: EventKind
     actor: str
     at: datetime
-    text: str = ""  # a comment's body, a label's name, or why it left the merge queue
+    text: str = ""  # a comment's body, a label's name, the old title, or why it was dequeued
     editor: str | None = None
     edited_at: datetime | None = None
     node: str = ""  # GraphQL's id, by which it can be read alone; empty for the text of a review
@@ -109,6 +110,8 @@ class Stamp:
 
 @dataclass(frozen=True)
 class Pull:
+    """A PR. An issue on which commands are given is read as one with no base and no head."""
+
     number: int
     title: str
     body: str
@@ -125,6 +128,9 @@ class Pull:
     merged_at: datetime | None = None
     merged_by: str | None = None
     merge_commit: str | None = None
+    described_at: datetime | None = None  # when its description was last written, if known
+    editor: str | None = None  # who last edited that
+    pushed: tuple[str, ...] = ()  # its commits on the base, if it landed by a push and was closed
     commit_count: int = 1
     draft: bool = False
     locked: bool = False  # its conversation
@@ -149,6 +155,16 @@ class Pull:
     issues: tuple[Issue, ...] = ()
     stamp: Stamp | None = None  # unset if the timeline must be read again
     sieve: str = ""  # the key of what left chatter out of the timeline and the issues
+
+    @property
+    def is_issue(self) -> bool:
+        return not self.base
+
+    @property
+    def known_as(self) -> tuple[str, ...]:
+        """Its commits, as far as they are known, and the issues that it closes."""
+        issues = (f"{issue.repo}#{issue.number}" for issue in self.issues)
+        return tuple(filter(None, (self.head, self.merge_commit, *self.pushed, *issues)))
 
     def was_open(self, at: datetime) -> bool:
         earlier = [event.kind for event in self.events("closed", "reopened") if event.at < at]
@@ -180,6 +196,8 @@ class ListedComment:
     number: int  # of its PR or issue
     id: str
     text: str
+    on_issue: bool
+    at: datetime
 
 
 @dataclass

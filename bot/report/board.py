@@ -1,10 +1,11 @@
 """The read model: all that `status`, the digest and the page show, from the store alone."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from bot.base.containment import Failure
@@ -12,12 +13,21 @@ from bot.base.errors import ServicingError
 from bot.config.load import ConfigError, with_own
 from bot.config.releases import Release
 from bot.config.schema import Config, Line, Repo
-from bot.model.backport import LANDED, UNFINISHED, Blocker, Gap, Promotion, Row
+from bot.model.backport import (
+    LANDED,
+    UNFINISHED,
+    Backport,
+    Blocker,
+    BranchPoint,
+    Gap,
+    Promotion,
+    Row,
+)
 from bot.model.blockers import APPROVERS
 from bot.model.pull import RepoInfo
 from bot.rules import calendar
-from bot.rules.lines import age, lines_of
-from bot.store.store import LastPass, Store
+from bot.rules.lines import age, lines_of, with_mainline
+from bot.store.snapshot import LastPass, Readable
 
 
 @dataclass(frozen=True)
@@ -29,10 +39,24 @@ class RepoView:
     refreshed_at: datetime | None = None
     failures: tuple[Failure, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    follow_ups: tuple[Gap, ...] = ()
     promotions: tuple[Promotion, ...] = ()
+    branch_points: dict[str, BranchPoint] = field(default_factory=dict)
+    # On every line, even where `lines` has been narrowed.
+    backports: tuple[Backport, ...] = field(default=(), compare=False, repr=False)
+    is_discreet: bool = False  # its reader may not know which lines lack a security fix
     stale: bool = True
     releases: dict[str, list[Release]] = field(default_factory=dict)  # nearby ones, by line
     upcoming: dict[str, Release | None] = field(default_factory=dict)  # the next to close
+
+    @property
+    def targets(self) -> tuple[Line, ...]:
+        """A fix that began on a line can also go to the default branch."""
+        return (
+            with_mainline(self.config, self.info.default_branch, self.lines)
+            if self.info
+            else self.lines
+        )
 
     def pull_url(self, number: int) -> str:
         assert self.info
@@ -81,7 +105,10 @@ class Entry:
     def deferred(self) -> bool:
         """It is meant for a later release than its line's next one."""
         own, upcoming = self.backport.release, self.repo.upcoming.get(self.backport.line)
-        return bool(own and upcoming and own.code_complete > upcoming.code_complete)
+        # A row keeps its release's old dates until the next pass, so the ids are compared too.
+        if not (own and upcoming) or own.is_hotfix or own.id == upcoming.id:
+            return False
+        return own.code_complete > upcoming.code_complete
 
     @property
     def at_risk(self) -> bool:
@@ -148,6 +175,19 @@ class Board:
     def gaps(self) -> list[tuple[RepoView, Gap]]:
         return [(repo, gap) for repo in self.repos for gap in repo.gaps]
 
+    @cached_property
+    def exposed(self) -> list[Entry]:
+        """Each supported line that lacks a security fix. Only private views have any."""
+        found = [
+            Entry(repo, replace(backport.row, sources=(backport.fix,)))
+            for repo in self.repos
+            for backport in repo.backports
+            if backport.exposed and backport.line in repo.releases
+        ]
+        return sorted(
+            found, key=lambda e: (e.backport.cancelled, e.repo.name, e.fix, age(e.backport.version))
+        )
+
     def where(self, wanted: Callable[[Entry], bool]) -> "Board":
         return replace(self, entries=tuple(filter(wanted, self.entries)))
 
@@ -167,24 +207,48 @@ class Board:
         return Board(self.now, (*kept.values(),), narrowed(self.entries), narrowed(self.inherited))
 
     def as_json(self) -> dict[str, Any]:
-        return {"backports": [entry.as_json() for entry in self.entries]}
+        rows = [entry.as_json() for entry in self.entries]
+        return {"backports": rows} | ({"security": self.exposed_as_json()} if self.exposed else {})
+
+    def exposed_as_json(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "repo": entry.repo.name,
+                "fix": entry.fix,
+                "title": entry.title,
+                "line": entry.backport.version,
+                "pr": entry.backport.pr,
+                "state": None if entry.backport.state == "suggested" else entry.backport.state,
+                "cancelled": entry.backport.cancelled,
+                "tracker_ids": list(entry.backport.tracker_ids),
+            }
+            for entry in self.exposed
+        ]
 
 
-def load_board(store: Store, config: Config, now: datetime) -> Board:
-    repos = _views(store, config, now)
-    by_id = {repo.info.id: repo for repo in repos if repo.info}
+def load_board(store: Readable, config: Config, now: datetime) -> Board:
+    stored: dict[int, list[Backport]] = defaultdict(list)
+    for repo_id, backport in store.backports():
+        stored[repo_id].append(backport)
+    repos = tuple(
+        replace(repo, backports=(*(b for b in stored[repo.info.id] if b.line in repo.releases),))
+        if repo.info
+        else repo
+        for repo in _views(store, config, now)
+    )
     entries: list[Entry] = []
     inherited: list[Entry] = []
-    for repo_id, backport in store.backports():
-        if repo_id in by_id and backport.line in by_id[repo_id].releases:
-            found = (Entry(by_id[repo_id], row) for row in backport.own_rows)
-            (entries if backport.listed else inherited).extend(found)
+    for repo in {repo.info.id: repo for repo in repos if repo.info}.values():
+        for backport in repo.backports:
+            if backport.listed or backport.row.state != "suggested":  # else it is only exposed
+                found = (Entry(repo, row) for row in backport.own_rows)
+                (entries if backport.listed else inherited).extend(found)
     rank = cache(age)  # there are few versions
     entries.sort(key=lambda e: (e.repo.name, rank(e.backport.version), e.backport.number, e.fix))
     return Board(now, repos, tuple(entries), tuple(inherited))
 
 
-def _views(store: Store, config: Config, now: datetime) -> tuple[RepoView, ...]:
+def _views(store: Readable, config: Config, now: datetime) -> tuple[RepoView, ...]:
     passes = store.last_passes()
     calendars: dict[str, list[Release]] = {}  # most lines share one, and it is slow to compute
 
@@ -196,7 +260,7 @@ def _views(store: Store, config: Config, now: datetime) -> tuple[RepoView, ...]:
 
     def view(repo: Repo) -> RepoView:
         found = _as_last_seen(repo, passes.get(repo.name.casefold()))
-        known = {line.branch: releases(line) for line in found.lines}
+        known = {line.branch: releases(line) for line in found.targets}
         return replace(
             found,
             stale=not found.refreshed_at or now - found.refreshed_at > config.serve.stale_after,
@@ -224,5 +288,7 @@ def _as_last_seen(repo: Repo, last: LastPass | None) -> RepoView:
         info=state.info,
         refreshed_at=last.refreshed_at,
         gaps=state.gaps,
+        follow_ups=state.follow_ups,
+        branch_points=state.branch_points,
         promotions=tuple(state.promotions.values()),
     )

@@ -91,7 +91,9 @@ class Courier:
         self, destination: Destination, board: Board, receipt: Receipt, day: date, again: bool
     ) -> tuple[Result, str | None]:
         def news(public: bool) -> Letter | None:
-            own = scoped(board, destination.repos, destination.lines)
+            # Before it is narrowed, since a companion may be another repository's security fix.
+            allowed = board if destination.private else privacy.discreet(board)
+            own = scoped(allowed, destination.repos, destination.lines)
             digest = compose(privacy.public(own) if public else own, receipt.seen)
             silent = digest.empty and not (again or self.config.digest.send_empty)
             return None if silent else Letter(digest, self.config, ReportWording(self.config))

@@ -10,6 +10,7 @@ from bot.model.backport import Gap
 from bot.report import outlook
 from bot.report.board import Board, Entry, RepoView, load_board
 from bot.report.changes import Snapshot, changes, new_gaps
+from bot.report.flights import Flight, doubted, in_flight
 from bot.report.outlook import Deadline
 from bot.report.receipts import read_receipt
 from bot.report.wording import ReportWording, one_line
@@ -29,6 +30,13 @@ class Digest:
     suggestions: list[Entry]
     gaps: list[tuple[RepoView, Gap]]
     changes: dict[str, list[Entry]]
+    flights: list[Flight]  # between code complete and their tag
+    doubted: list[Entry]  # merged for a later release, with a warning
+    exposed: list[Entry]  # the lines that lack a security fix, unless somebody has declined it
+
+    @property
+    def warnings(self) -> int:
+        return len(self.doubted) + sum(len(flight.warnings) for flight in self.flights)
 
     @property
     def headline(self) -> Deadline | None:
@@ -40,7 +48,7 @@ class Digest:
     def empty(self) -> bool:
         work = (self.release_blockers, self.at_risk, self.ready, self.awaiting_approval)
         news = (self.conflicts, self.suggestions, self.gaps, self.changes, self.board.troubled)
-        return not any((*work, *news))
+        return not any((*work, *news, self.flights, self.doubted, self.exposed))
 
 
 def compose(board: Board, last: Snapshot | None) -> Digest:
@@ -48,6 +56,7 @@ def compose(board: Board, last: Snapshot | None) -> Digest:
     changed = changes(board, last)
     unfinished = outlook.by_urgency(entry for entry in board.entries if entry.unfinished)
     others = [entry for entry in unfinished if not entry.backport.release_blocker]
+    flights = in_flight(board)
     return Digest(
         board=board,
         since=last.at,
@@ -60,9 +69,17 @@ def compose(board: Board, last: Snapshot | None) -> Digest:
         awaiting_approval=[entry for entry in unfinished if entry.awaits_approval],
         conflicts=[entry for entry in others if entry.backport.state == "conflict"],
         suggestions=changed.pop("suggested", []),
-        gaps=new_gaps(board, last),
+        gaps=[(repo, gap) for repo, gap in new_gaps(board, last) if not _is_suggested(repo, gap)],
         changes=changed,
+        flights=flights,
+        doubted=doubted(board, flights),
+        exposed=[entry for entry in board.exposed if not entry.backport.cancelled],
     )
+
+
+def _is_suggested(repo: RepoView, gap: Gap) -> bool:
+    own = (b.row for b in repo.backports if (b.fix, b.line) == (gap.fix, gap.line))
+    return any(row.state == "suggested" for row in own)
 
 
 @dataclass(frozen=True)

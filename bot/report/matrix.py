@@ -18,6 +18,12 @@ class Row:
     entries: list[Entry] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
 
+    def began_on(self, version: str) -> bool:
+        """Whether that is the default branch, and the fix is its own."""
+        if not self.repo.info or version != self.repo.info.default_branch:
+            return False
+        return all(each.row.sources for each in self.repo.backports if each.fix == self.fix)
+
 
 def rows(board: Board, filters: Filters) -> list[Row]:
     """The whole row of each fix that has a matching cell: open work, then gaps, then the rest."""
@@ -45,18 +51,21 @@ def rows(board: Board, filters: Filters) -> list[Row]:
     return sorted(matching, key=_rank)
 
 
-def row_of(board: Board, number: int) -> Row | None:
-    """In a board of one repository. A backport's number leads to its fix."""
-    fix = next((entry.fix for entry in board.entries if entry.backport.pr == number), number)
-    return next((row for row in rows(board, Filters()) if row.fix == fix), None)
-
-
 def tables(shown: Iterable[Row]) -> dict[tuple[str, ...], list[Row]]:
     """By columns. Repositories that number their versions differently get a table each."""
     by_versions: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in shown:
         by_versions[tuple(versions([row.repo]))].append(row)
-    return by_versions
+
+    def with_mainline(columns: tuple[str, ...], own: list[Row]) -> tuple[str, ...]:
+        used = [entry.backport.version for row in own for entry in row.entries]
+        used += [gap.version for row in own for gap in row.gaps]
+        return tuple(dict.fromkeys([*columns, *used]))
+
+    found: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    for columns, own in by_versions.items():
+        found[with_mainline(columns, own)] += own
+    return found
 
 
 def _rank(row: Row) -> int:

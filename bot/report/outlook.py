@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from bot.config.releases import Release
@@ -14,12 +14,13 @@ NEVER = datetime.max.replace(tzinfo=UTC)
 
 @dataclass
 class Tally:
-    """One version's backports for one release, over all repositories."""
+    """One version's backports for one release, in the repositories that share its dates."""
 
     version: str
     blocked: int = 0
     ready: int = 0
     merged: int = 0
+    repos: set[str] = field(default_factory=set)
 
     @property
     def total(self) -> int:
@@ -56,20 +57,30 @@ def deadlines(board: Board) -> list[Deadline]:
 
     def tally(release: Release | None, repo: RepoView, version: str) -> Tally:
         repos[release].add(repo.name)
-        return tallies[release].setdefault(version, Tally(version))
+        found = tallies[release].get(version) or Tally(version)
+        found.repos.add(repo.name)
+        return tallies[release].setdefault(version, found)
 
     for repo in board.repos:
         for line in repo.lines:
             if is_supported(line, board.now):
                 tally(repo.upcoming[line.branch], repo, line.version)
+    closed = []
     for entry in board.entries:
         backport, upcoming = entry.backport, entry.repo.upcoming[entry.backport.line]
         if entry.at_risk:
             tally(backport.release, entry.repo, backport.version).blocked += 1
         elif backport.state == "ready" and not entry.deferred:
             tally(backport.release, entry.repo, backport.version).ready += 1
-        elif backport.state == "merged" and backport.release == upcoming:
-            tally(upcoming, entry.repo, backport.version).merged += 1
+        elif backport.state == "merged" and (
+            backport.release == upcoming or board.now <= closes(backport.release) < NEVER
+        ):
+            tally(backport.release, entry.repo, backport.version).merged += 1
+        elif backport.state == "merged" and backport.release:
+            closed.append(entry)
+    for entry in closed:  # their release counts only on a line where it has an exception
+        if entry.backport.version in tallies.get(entry.backport.release, ()):
+            tally(entry.backport.release, entry.repo, entry.backport.version).merged += 1
     everywhere = set().union(*repos.values())
     return [
         Deadline(

@@ -30,6 +30,14 @@ class Scheduled:
     def versions(self) -> list[str]:
         return sorted({line.version for _, line in self.lines}, key=age)
 
+    @property
+    def by_repo(self) -> dict[str, list[str]]:
+        """The versions of each repository."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for repo, line in self.lines:
+            found[repo.name].append(line.version)
+        return dict(found)
+
 
 def schedule(board: Board) -> list[Scheduled]:
     """By code complete, from well before now to well after."""
@@ -74,6 +82,7 @@ class Contents:
 
     id: str
     dates: dict[Release, set[str]] = field(default_factory=lambda: defaultdict(set))  # versions
+    repos: dict[Release, set[str]] = field(default_factory=lambda: defaultdict(set))  # likewise
     blocked: list[Entry] = field(default_factory=list)
     ready: list[Entry] = field(default_factory=list)
     landed: list[Entry] = field(default_factory=list)
@@ -94,12 +103,14 @@ def contents(board: Board) -> dict[str, Contents]:
 
     for scheduled in schedule(board):
         of(scheduled.release.id).dates[scheduled.release].update(scheduled.versions)
+        of(scheduled.release.id).repos[scheduled.release].update(scheduled.by_repo)
     for entry in by_urgency(board.entries):
         for missed in entry.backport.missed:
             of(missed).missed.append(entry)
         if (release := entry.backport.release) and (entry.landed or entry.unfinished):
             own = of(release.id)
             own.dates[release].add(entry.backport.version)
+            own.repos[release].add(entry.repo.name)
             group = own.landed if entry.landed else own.blocked if entry.blocked else own.ready
             group.append(entry)
     for repo in board.repos:

@@ -11,6 +11,7 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from bot.config.schema import Config
+from bot.report import markdown
 from bot.wording.templates import Wording, as_code, as_text
 
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
@@ -31,13 +32,12 @@ class ReportWording(Wording):
             text_md=text_md,
             prose_md=prose_md,
             prose_html=prose_html,
+            markdown=markdown.as_html,
             chat=for_chat,
             local=local,
         )
-        self._jinja.globals.update(
-            words=_TextMacros(self._jinja, "page/_words.txt"),
-            parts=_TextMacros(self._jinja, "_parts.md"),
-        )
+        self.words = _TextMacros(self._jinja, "page/_words.txt")
+        self._jinja.globals.update(words=self.words, parts=_TextMacros(self._jinja, "_parts.md"))
 
 
 @dataclass(frozen=True)

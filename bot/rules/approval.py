@@ -157,6 +157,8 @@ def head_when_given(carrier: Carrier, order: Order) -> str | None:
     elsewhere = order.number != pull.number
     if elsewhere and not (recognise.names_fix_in_branch(pull) and pull.created_at < order.at):
         return None
+    if order.host and pull.created_at >= order.at:
+        return None
     if pushes and pushes[0].after != pull.head:
         return None
     moves = [push for push in pushes if push.before.strip("0") and push.at >= order.at]

@@ -44,13 +44,19 @@ def chosen(
     return found[0] if found else (config.calendar, None)
 
 
+def routine(known: list[Release]) -> list[Release]:
+    return [release for release in known if not release.is_hotfix]
+
+
 def next_open(known: list[Release], at: datetime) -> Release | None:
-    """The release that a change merged at this instant makes."""
-    return next((release for release in known if at <= release.code_complete), None)
+    """The release that a change merged at this instant makes, unless it is named for a hotfix."""
+    return next((release for release in routine(known) if at <= release.code_complete), None)
 
 
 def last_closed(known: list[Release], at: datetime) -> Release | None:
-    return next((release for release in reversed(known) if release.code_complete < at), None)
+    return next(
+        (release for release in reversed(routine(known)) if release.code_complete < at), None
+    )
 
 
 def due(lead: Lead, release: Release) -> datetime:

@@ -28,6 +28,8 @@ class Sieve:
 
     def keeps(self, pull: Pull, text: str) -> bool:
         """Whether a comment on this PR matters. Talk of backports does only on a fix."""
+        if pull.is_issue and '["digest:' in text.rpartition("\n")[2]:
+            return False  # long, many, and no answer to anything
         may_suggest = pull.base == self.default_branch and sentences.TOPIC.search(text)
         return bool(may_suggest) or self.addresses_us(text)
 

@@ -37,6 +37,7 @@ class Verb(StrEnum):
     FOLLOW_UP = "follow-up"
     NEEDS = "needs"
     VERIFIED = "verified"
+    CARRIES = "carries"
     # Nobody types these.
     UNLABEL = "unlabel"  # a decision's label was removed
     MISSPELT = "misspelt"
@@ -47,7 +48,7 @@ class Verb(StrEnum):
 DECISIONS = (Verb.CONSIDER, Verb.APPROVE, Verb.REJECT, Verb.MORE_INFO)
 SERVICING_VERBS = (
     *DECISIONS, Verb.WAIVE, Verb.SIGN_OFF, Verb.REUSE, Verb.EXCEPTION, Verb.DEFER, Verb.MERGE,
-    Verb.BLOCKER, Verb.FOLLOW_UP, Verb.NEEDS, Verb.VERIFIED,
+    Verb.BLOCKER, Verb.FOLLOW_UP, Verb.NEEDS, Verb.VERIFIED, Verb.CARRIES,
 )  # fmt: skip
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["link", "image", "emphasis"])
@@ -58,6 +59,7 @@ _SPELLINGS = {verb.value: verb for verb in (*SERVICING_VERBS, Verb.HELP, Verb.ST
     "more_info": Verb.MORE_INFO,
     "signoff": Verb.SIGN_OFF,
     "followup": Verb.FOLLOW_UP,
+    "carry": Verb.CARRIES,
     "verify": Verb.VERIFIED,
 }
 # Two letters swapped, or one left out.
@@ -72,11 +74,26 @@ _SLIP = re.compile(rf"(?:{'|'.join(_SLIPS)})(?=\s|$)", re.I | re.ASCII)
 
 
 @dataclass(frozen=True)
+class Aim:
+    """What a command is about, when that is not simply the PR where it was given."""
+
+    number: int | None
+    commit: str = ""  # with a number, the head that the PR must have
+    repo: str = ""  # if it is another
+
+    @property
+    def name(self) -> str:
+        pull = f"{self.repo}#{self.number}" if self.number else ""
+        return "@".join(filter(None, [pull, self.commit]))
+
+
+@dataclass(frozen=True)
 class Command:
     family: Literal["backport", "servicing"]
     verb: Verb
     argument: str
     unknown: str | None = None  # what was typed in place of a verb
+    aim: Aim | None = None  # see `aims.split`
 
     @property
     def text(self) -> str:

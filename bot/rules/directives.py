@@ -4,7 +4,8 @@ because these orders carry an approver's authority, which a marker cannot hold."
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from difflib import get_close_matches
 from typing import Literal, assert_never
 
 from bot.config.releases import Release
@@ -39,6 +40,14 @@ class Pin:
     def is_exception(self) -> bool:
         return self.order.command.verb is Verb.EXCEPTION
 
+    @property
+    def hotfix(self) -> Release | None:
+        return self.release if self.release.is_hotfix else None
+
+    def is_pending(self, now: datetime) -> bool:
+        """It names a hotfix that is not out yet."""
+        return self.release.is_hotfix and not self.release.is_out(now)
+
 
 @dataclass(frozen=True)
 class MergeOrder:
@@ -63,6 +72,12 @@ class Directives:
     @property
     def verb(self) -> Verb | None:
         return self.decision.command.verb if self.decision else None
+
+    def pinned(self, pin: Pin) -> "Directives":
+        """Waiving one deferral does not waive the next."""
+        waivers = dict(self.waivers)
+        waivers.pop(Kind.DEFERRED, None)
+        return replace(self, pin=pin, waivers=waivers)
 
     def unwaived(self, obstacles: Iterable[Obstacle]) -> list[Obstacle]:
         return [o for o in obstacles if o.enforced or o.kind not in self.waivers]
@@ -92,8 +107,9 @@ def _named_carriers(
     if not isinstance(thread, Carrier | Fix):
         raise Refusal("not-a-fix", base=thread.pull.base)
     lines, reason = leading_lines(scene, thread, argument) if verb in DECISIONS else ([], argument)
+    remark = _for_release(scene, scene.lines, order, reason)[1]
     if verb is Verb.APPROVE:
-        arguments.check_courtesy(scene, thread, order, reason)
+        arguments.check_courtesy(scene, thread, order, remark)
     elif verb in (*DECISIONS, Verb.REUSE):
         arguments.check_reason(scene, thread, order, reason)
     if isinstance(thread, Carrier) and all(line == thread.line for line in lines):
@@ -101,10 +117,12 @@ def _named_carriers(
     if not lines:
         raise Refusal("name-the-lines" if verb in DECISIONS else "on-the-backport")
     every = argument.split()[0].casefold() == "all"
+    if isinstance(thread, Carrier) and order.host:
+        raise Refusal("other-line", line=thread.line)
     # "reject 9.0 is enough" or "approve all good" may be a sentence, and no list of lines.
-    if reason and (isinstance(thread, Carrier) or (every and verb is Verb.APPROVE)):
+    if remark and (isinstance(thread, Carrier) or (every and verb is Verb.APPROVE)):
         raise Refusal("which-lines")
-    fixes = thread.subjects if isinstance(thread, Carrier) else (thread.pull.number,)
+    fixes = (isinstance(thread, Carrier) and thread.subjects) or (thread.pull.number,)
     found: list[Carrier] = []
     for line in lines:
         carriers = {
@@ -138,8 +156,9 @@ def obey(
         raise Refusal("not-a-writer")
     match verb:
         case Verb.UNLABEL:
-            undone = order.command.argument == so_far.verb
-            return replace(so_far, decision=None) if undone else so_far
+            if order.command.argument != so_far.verb:
+                return so_far
+            result = replace(so_far, decision=None)
         case Verb.CONSIDER | Verb.APPROVE | Verb.REJECT | Verb.MORE_INFO:
             result = _decide(scene, carrier, order, reason, rights, so_far)
         case Verb.WAIVE:
@@ -153,10 +172,7 @@ def obey(
         case Verb.EXCEPTION | Verb.DEFER:
             pin = _pin(scene, carrier, order)
             arguments.check_reason(scene, carrier, order, pin.reason)
-            # Waiving one deferral does not waive the next.
-            waivers = dict(so_far.waivers)
-            waivers.pop(Kind.DEFERRED, None)
-            result = replace(so_far, pin=pin, waivers=waivers)
+            result = so_far.pinned(pin)
         case _:
             assert_never(verb)
     return replace(result, obeyed=(*so_far.obeyed, order))
@@ -167,7 +183,7 @@ def _decide(
 ) -> Directives:
     """The latest decision stands, except that `consider` never undoes an approval."""
     verb = order.command.verb
-    if not scene.config.approval:
+    if not scene.needs_approval(carrier.pull):
         raise Refusal("no-approvals")
     if verb is Verb.CONSIDER:
         if not (
@@ -179,14 +195,45 @@ def _decide(
         return replace(so_far, decision=order, reason="")
     changed = carrier.inspection.diff.paths if carrier.inspection else ()
     contested = any(o.command.verb in (Verb.REJECT, Verb.MORE_INFO) for o in so_far.obeyed)
-    may_tell = verb is Verb.APPROVE and rights.writer and not contested
+    names_release = _for_release(scene, scene.lines, order, reason)[0] is not None
+    may_tell = verb is Verb.APPROVE and rights.writer and not (contested or names_release)
     tell = may_tell and paths.covers(scene.config.tell_mode_paths, changed)
     # A recorded decision was checked when it was given, and outlasts the approver's tenure.
     if not (rights.approver or tell or is_recorded(carrier, order)):
+        if names_release and order.accepted and not so_far.pin:  # it stays held, as if deferred
+            return _approve_for(scene, carrier, order, reason, so_far)
         raise Refusal("not-an-approver")
     if verb is Verb.REJECT and not reason and not order.by_label:
         raise Refusal("needs-a-reason", usage="/servicing reject REASON")
+    if names_release:
+        so_far = _approve_for(scene, carrier, order, reason, so_far)
     return replace(so_far, decision=order, reason=reason, tell_mode=not rights.approver)
+
+
+def _approve_for(
+    scene: Scene, carrier: Carrier, order: Order, reason: str, so_far: Directives
+) -> Directives:
+    """A later release holds the PR as a deferral does. A closed one or a hotfix is refused."""
+    known = scene.releases(carrier.line, order.at)
+    coming = [r for r in known if order.at <= r.code_complete and not r.is_hotfix]
+    release, _ = _for_release(scene, [carrier.line], order, reason)
+    if release and release in coming:
+        return so_far.pinned(Pin(order, release))
+    if not is_recorded(carrier, order):  # which outlasts a change of the calendar
+        raise Refusal("unknown-release", choices=coming[:4])
+    return so_far
+
+
+def _for_release(
+    scene: Scene, lines: Iterable[Line], order: Order, text: str
+) -> tuple[Release | None, str]:
+    """The release in `approve for 2027-03, thanks`, on any of these lines, and the rest."""
+    name = re.sub(r"(?i)^(?:for|in) (?:the )?(?:release )?", "", text)
+    for line in lines if order.command.verb is Verb.APPROVE and text else ():
+        release, rest = _named(scene.releases(line, order.at), name, line)
+        if release:
+            return release, re.sub(r"(?i)^release\b\W*", "", rest)
+    return None, text
 
 
 def _waive(scene: Scene, carrier: Carrier, order: Order, so_far: Directives) -> Directives:
@@ -200,6 +247,10 @@ def _waive(scene: Scene, carrier: Carrier, order: Order, so_far: Directives) -> 
     if listed and listed[1] in WAIVABLE:
         arguments.refuse(order, listed[1])
     arguments.check_reason(scene, carrier, order, reason)
+    labels = {Kind.NO_MERGE: scene.config.labels.no_merge, Kind.LOCKED: scene.config.labels.locked}
+    hold = carrier.pull.last_label_event(labels.get(WAIVABLE[kind], ""))
+    if hold and hold.kind == "labeled" and hold.at > order.at:
+        return so_far  # waiving one hold does not waive the next
     return replace(so_far, waivers=so_far.waivers | {WAIVABLE[kind]: (order.by, reason)})
 
 
@@ -235,12 +286,14 @@ def _pin(scene: Scene, carrier: Carrier, order: Order) -> Pin:
     if not known:
         raise Refusal("no-calendar")
     argument = order.command.argument.removeprefix("to ")
-    coming = [release for release in known if order.at <= release.code_complete]
+    hotfixes = [release for release in known if release.is_hotfix and not release.is_out(order.at)]
+    coming = [r for r in calendar.routine(known) if order.at <= r.code_complete]
     if order.command.verb is Verb.DEFER:
         if carrier.pull.merged_at and carrier.pull.merged_at <= order.at:
             raise Refusal("already-merged", pr=carrier.pull.number)
         # The order is read again on each pass, and must outlast an extra or a skipped release.
-        later, monthly = coming[1:], [release for release in coming if release.id == release.month]
+        monthly = [release for release in coming if not release.is_extra]
+        later = coming[1:] + (hotfixes if order.accepted else [])
         chosen, reason = (
             _named(later, argument, carrier.line)
             if argument
@@ -249,12 +302,18 @@ def _pin(scene: Scene, carrier: Carrier, order: Order) -> Pin:
         if not chosen:
             raise Refusal("unknown-release", choices=later[:4])
         return Pin(order, chosen, reason)
-    closed = [r for r in known if r.code_complete < order.at and not r.is_out(order.at)]
-    chosen, reason = _named(known, argument)
-    if chosen and chosen not in closed + coming[:1]:
-        raise Refusal("unknown-release", choices=closed + coming[:1])
-    if not reason:
+    closed = [r for r in calendar.routine(known) if r.code_complete < order.at]
+    closed = [release for release in closed if not release.is_out(order.at)]
+    chosen, reason = _named(known, re.sub(r"(?i)^for ", "", argument))
+    if chosen and chosen not in (valid := closed + coming[:1] + hotfixes):
+        raise Refusal("unknown-release", choices=valid)
+    reason = reason if chosen else argument
+    if not (reason or chosen in hotfixes):
         raise Refusal("needs-a-reason", usage="/servicing exception REASON")
+    # A misspelt hotfix must not pass for the reason, and put the fix in the monthly release.
+    ids = [release.id.casefold() for release in hotfixes]
+    if not (chosen or order.accepted) and get_close_matches(reason.split()[0].casefold(), ids):
+        raise Refusal("unknown-release", choices=closed + coming[:1] + hotfixes)
     near = [r for r in coming[:1] if r.code_complete - order.at < IN_ADVANCE]
     last = calendar.last_closed(closed, order.at)
     options = [*filter(None, [last]), *near] or coming[:1]

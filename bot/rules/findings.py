@@ -19,11 +19,11 @@ def findings_for(
     unmerged = (c for c in case.carriers_of(fix, line) if c.pull.state != "merged")
     claims = tuple(_claim(scene, reading, fix, carrier, ready) for carrier in unmerged)
     landings = case.landings.get((fix, line.branch), ())
-    if fix not in case.fixes:  # a PR that is its own fix, or whose claims were all set aside
+    if fix not in case.fixes:  # a PR whose claims were all set aside
         return Findings(landings or tuple(case.carriers[fix].landings.values())[:1], claims)
     known, request = case.fixes[fix], reading.ledgers[fix].requests.get(line.branch)
     attempt = known.attempts.get(line.branch)
-    tried = attempt is not None and not attempt.error and known.pull.merged_at is not None
+    tried = bool(attempt and not (attempt.error or attempt.waits) and known.pull.merged_at)
     trial = attempt.trial if attempt else None
     return Findings(
         tuple(landing for landing in landings if not _is_set_aside(landing, request)),

@@ -33,7 +33,8 @@ def closed_to(scene: Scene, carrier: Carrier, directives: Directives) -> Release
         return None
     pin, branded = directives.pin, scene.branded.get(carrier.pull.base)
     reopened = branded is not None and branded > closed.code_complete
-    return None if reopened or (pin and pin.is_exception and pin.release == closed) else closed
+    excepted = pin and pin.is_exception and (pin.release == closed or pin.is_pending(scene.now))
+    return None if reopened or excepted else closed
 
 
 def _is_release_work(scene: Scene, carrier: Carrier) -> bool:

@@ -1,13 +1,16 @@
 """Keeps labels and milestones in step with a backport, without undoing what people chose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
+from bot.model import markers
 from bot.model.actions import Action, AddLabel, RemoveLabel, SetMilestone
 from bot.model.case import Carrier
-from bot.model.pull import Pull
+from bot.model.pull import Pull, same_name
 from bot.rules.approval import Verdict
 from bot.rules.commands import Verb
 from bot.rules.directives import Directives
+from bot.rules.lines import request_labels
 from bot.rules.scene import Scene
 
 _SHOWN_AS = {"approved": Verb.APPROVE, "rejected": Verb.REJECT, "more-info": Verb.MORE_INFO}
@@ -31,12 +34,26 @@ def for_approval(
                 yield AddLabel(pull.number, label)
 
 
-def for_new_backport(scene: Scene, pull: Pull) -> Iterator[Action]:
+def for_new_backport(scene: Scene, pull: Pull, fixes: Sequence[Pull]) -> Iterator[Action]:
     """Each once, so that a label that somebody removed stays off."""
     if scene.is_me(pull.author) and pull.state == "open":
-        for label in scene.config.pr_labels:
+        is_new = not markers.summary_of(pull, scene.me)
+        copied = (label for fix in fixes for label in fix.labels if _is_copied(scene, label))
+        for label in dict.fromkeys([*scene.config.pr_labels, *(copied if is_new else ())]):
             if not pull.has_label(label) and not pull.last_label_event(label):
                 yield AddLabel(pull.number, label)
+
+
+def _is_copied(scene: Scene, label: str) -> bool:
+    """Never one that asks for or decides something, whatever the patterns say."""
+    config = scene.config
+    asking = (name for line in scene.targets for name in request_labels(line, config))
+    own = (*config.labels.decisions.values(), config.labels.pending, config.labels.locked, *asking)
+    wanted = any(
+        same_name(label, pattern) or fnmatchcase(label.casefold(), pattern.casefold())
+        for pattern in config.copy_labels
+    )
+    return wanted and not any(same_name(label, name) for name in own)
 
 
 def for_pending(scene: Scene, fix: Pull, unfinished: bool) -> Iterator[Action]:
@@ -58,6 +75,7 @@ def milestone(scene: Scene, carrier: Carrier) -> Iterator[Action]:
     if (
         not scene.config.milestones
         or carrier.finished
+        or scene.is_on_mainline(pull)
         or (chosen and pull.milestone != placeholder)
     ):
         return

@@ -1,7 +1,7 @@
 """Which lines a repository has, and which of them a person means."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
@@ -29,6 +29,14 @@ def lines_of(repo: Repo, branches: Iterable[str]) -> tuple[Line, ...]:
     return tuple(sorted(found, key=lambda line: (age(line.version), age(line.branch))))
 
 
+def mainline_of(repo: Repo, branch: str) -> Line:
+    return Line(version=branch, branch=branch, tags=repo.mainline_tags)
+
+
+def with_mainline(repo: Repo, branch: str, lines: tuple[Line, ...]) -> tuple[Line, ...]:
+    return lines if line_of(branch, lines) else (*lines, mainline_of(repo, branch))
+
+
 def remembered(
     seen: dict[str, datetime], branches: Iterable[str], now: datetime
 ) -> dict[str, datetime]:
@@ -47,13 +55,24 @@ def line_of(branch: str, lines: Sequence[Line]) -> Line | None:
     return next((line for line in lines if branch in line.branches), None)
 
 
-def head_for(line: Line, fix: int = 1) -> str:
+def head_for(line: Line, branches: Collection[str] = (), fix: int = 1) -> str:
     """The bot's branch for a fix. Any one of them shows which rules govern them all."""
-    return f"backport/pr-{fix}-to-{line.target}"
+    usual = f"backport/pr-{fix}-to-{line.target}"
+    flat = f"backport-{fix}-to-{line.target.replace('/', '-')}"
+    return flat if is_below_a_branch(usual, branches) else usual
+
+
+def is_below_a_branch(name: str, branches: Collection[str]) -> bool:
+    """Git cannot hold both `backport` and `backport/x`."""
+    return any(name[: slash.start()] in branches for slash in re.finditer("/", name))
+
+
+def is_above_a_branch(name: str, branches: Collection[str]) -> bool:
+    return any(branch.startswith(f"{name}/") for branch in branches)
 
 
 def is_backport_branch(name: str) -> bool:
-    return bool(re.match(r"backport/pr-\d+-to-", name))
+    return bool(re.match(r"backport(/pr)?-\d+-to-", name))
 
 
 def is_supported(line: Line, now: datetime) -> bool:
@@ -82,21 +101,33 @@ def named(word: str, lines: Sequence[Line]) -> list[Line]:
     return []
 
 
-def request_label(line: Line, repo: Repo) -> str | None:
-    pattern = repo.labels.request
-    if line.label or not pattern:
-        return line.label
-    return pattern.replace("{version}", line.version).replace("{branch}", line.target)
+def request_labels(line: Line, repo: Repo) -> tuple[str, ...]:
+    return line.label or tuple(label_in(style, line) for style in repo.labels.request_styles)
+
+
+def label_in(style: str, line: Line) -> str:
+    return style.replace("{version}", line.version).replace("{branch}", line.target)
 
 
 def release_tags(line: Line, tags: dict[str, str]) -> dict[str, str]:
     """By default 8.0 ships as v8.0.* or 8.0.*, and 9.0.1xx as v9.0.1??; pre-releases aside."""
-    stem = re.sub(r"\.x$", "", line.version)
+    stem = re.sub(r"(\.[xy])+$", "", line.version)
     stem = stem.replace("x", "?") if stem.endswith("xx") else f"{stem}.*"
     patterns = (f"v{stem}", stem) if line.tags is None else line.tags
+    unwanted = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
     return {
         name: commit
         for name, commit in tags.items()
         if any(fnmatchcase(name, pattern) for pattern in patterns)
+        and not any(fnmatchcase(name, pattern) for pattern in unwanted)
         and not (line.tags is None and _PRERELEASE.search(name))
     }
+
+
+def nearest_first(lines: Sequence[Line], line: Line) -> list[Line]:
+    """The other lines. Of two that are as near, the newer leads, since fixes travel downwards."""
+    ordered = [line, *(each for each in lines if each.branch != line.branch)]
+    ordered.sort(key=lambda each: (not re.search(r"\d", each.version), age(each.version)))
+    here = ordered.index(line)
+    places = sorted(range(len(ordered)), key=lambda place: (abs(place - here), -place))
+    return [ordered[place] for place in places[1:]]

@@ -49,11 +49,12 @@ def intent(
     """For an open PR."""
     pull, given = carrier.pull, directives.merge
     order = given if given and _stands(scene, carrier, given.order.event, given.order.at) else None
-    method = scene.config.auto_merge or None
+    method = None if scene.is_on_mainline(pull) else scene.config.auto_merge or None
     if order:
         method = order.method or method or (*usable_methods(scene, pull, scene.me), "squash")[0]
     if not carrier.is_backport or not method:
-        return Intent(lapsed=None if order else given)
+        restraint = _restraint(scene, carrier, directives, fix)
+        return Intent(lapsed=None if order else given, restraint=restraint)
     circumstances = (
         pull.head, scene.branches.get(pull.base), pull.approving_reviewers,
         sorted(map(repr, pull.checks)), pull.base,

@@ -21,6 +21,13 @@ def is_confidential(scene: Scene, pull: Pull) -> bool:
     return pull.has_label(scene.config.labels.security)
 
 
+def is_security_fix(scene: Scene, case: Case, fix: int) -> bool:
+    """The label counts on any of its PRs."""
+    carriers = (carrier for carrier in case.carriers.values() if fix in carrier.subjects)
+    own = case.fixes.get(fix) or case.carriers[fix]
+    return any(is_confidential(scene, thread.pull) for thread in (own, *carriers))
+
+
 def may_suggest(scene: Scene, pull: Pull) -> bool:
     news = pull.merged_at or pull.updated_at
     return pull.state != "closed" and news >= scene.since and not is_confidential(scene, pull)
@@ -39,11 +46,17 @@ def nominate(
     scene: Scene, case: Case, fix: Fix, ledger: Ledger, matches: list[tuple[Watch, Match]]
 ) -> dict[str, Nomination]:
     """A line that has a request or a PR, even a dropped one, has been decided by somebody."""
+    follow_ups = [gap for gap in scene.follow_ups if gap.fix == fix.pull.number]
+    if is_security_fix(scene, case, fix.pull.number) or any(g.confidential for g in follow_ups):
+        return {}
     found = dict(_from_prose(scene, fix)) if scene.config.suggest_from_prose else {}
     unaffected = set(fix.blame.spared) if fix.blame else set()
     for line in scene.lines if fix.blame else ():
         if fix.blame and line.branch not in unaffected:
             found[line.branch] = Nomination("culprit", fix.blame.culprit)
+    for gap in follow_ups:
+        unaffected.discard(gap.line)
+        found[gap.line] = Nomination("follow-up", gap.corrects or "")
     # A rebuild reads old fixes again, under rules that may be newer than they are.
     recent = scene.now - (fix.pull.merged_at or scene.now) < RECENT
     for rule, match in sorted(matches, key=lambda pair: pair[0].action == "backport"):

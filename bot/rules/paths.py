@@ -30,4 +30,4 @@ def matching(globs: tuple[str, ...], paths: Iterable[str]) -> list[str]:
 def covers(globs: tuple[str, ...], paths: Iterable[str]) -> bool:
     """Whether there are paths, and every one of them matches."""
     paths = list(paths)
-    return bool(paths) and matching(globs, paths) == paths
+    return bool(paths) and all(_matches(globs, path) for path in paths)

@@ -62,7 +62,7 @@ def awaits_verdict(scene: Scene, pull: Pull, gate_is_new: bool) -> bool:
 
 def shows_open_gate(scene: Scene, pull: Pull) -> bool:
     gates = [check for check in pull.checks if _is_gate(scene, check.name)]
-    return not scene.config.approval or {check.result for check in gates} == {"success"}
+    return not scene.needs_approval(pull) or {check.result for check in gates} == {"success"}
 
 
 def has_queue(scene: Scene, pull: Pull) -> bool:

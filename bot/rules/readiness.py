@@ -8,12 +8,12 @@ from bot.model.blockers import Kind, Obstacle
 from bot.model.case import Carrier, Case, Fix
 from bot.model.markers import Ledger
 from bot.model.pull import Pull
-from bot.rules import paths, protection, sections
+from bot.rules import paths, protection
 from bot.rules.approval import Verdict
 from bot.rules.directives import Directives
 from bot.rules.holds import holds
 from bot.rules.lines import age, is_supported, takes_every_fix
-from bot.rules.nominations import is_confidential
+from bot.rules.nominations import is_security_fix
 from bot.rules.scene import Scene
 from bot.rules.state import Findings
 
@@ -33,7 +33,7 @@ def obstacles(
         *_other_changes(case, carrier),
         *protection.demands(scene, carrier),
         *_approval(scene, carrier, verdict, directives),
-        *_branch(scene, carrier),
+        *_branch(scene, carrier, directives),
         *holds(scene, carrier, directives),
     ]
     return directives.unwaived(found)
@@ -50,6 +50,14 @@ def before_opening(
         return Obstacle(Kind.ERROR, {"line": line, "message": error})
     if not fix.pull.merged_at:
         return Obstacle(Kind.FIX_UNMERGED, {"fix": fix.pull.number})
+    if attempt.lookalike:
+        values = {"line": line, "fix": fix.pull.number, "pr": attempt.lookalike}
+        return Obstacle(Kind.LOOKALIKE, values)
+    if attempt.after:
+        named = () if attempt.after_secret else attempt.after
+        return Obstacle(Kind.PREREQUISITE, {"line": line, "fixes": named})
+    if attempt.is_being_resolved:
+        return Obstacle(Kind.RESOLVER, {"line": line})
     if found.conflicts:
         return Obstacle(Kind.CONFLICT, {"line": line, "attempt": attempt})
     if evidence and reverts:
@@ -63,7 +71,8 @@ def newer_lines_without(scene: Scene, case: Case, fix: Fix) -> list[Line]:
     """The lines, newer than one with an open PR for the fix, that have neither it nor such a PR."""
     pull = fix.pull
     opened = [c.line for c in case.carriers.values() if c.inspection and pull.number in c.sources]
-    wanted = scene.config.newer_lines_first and not is_confidential(scene, pull)
+    opened = [line for line in opened if line in scene.lines]
+    wanted = scene.config.newer_lines_first and not is_security_fix(scene, case, pull.number)
     if not (opened and pull.merge_commit and wanted):
         return []
     return [
@@ -83,8 +92,8 @@ def is_adapted_draft(scene: Scene, pull: Pull) -> bool:
 
 
 def unanswered(scene: Scene, pull: Pull) -> list[str]:
-    required = scene.config.sections if scene.config.approval else ()
-    return [name for name, answer in sections.answers(pull.body, required).items() if not answer]
+    written = scene.form.answers(pull.body) if scene.needs_approval(pull) else {}
+    return [name for name, answer in written.items() if not answer]
 
 
 def _content(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
@@ -133,7 +142,9 @@ def _other_lines(
     scene: Scene, case: Case, carrier: Carrier, ledgers: dict[int, Ledger]
 ) -> Iterator[Obstacle]:
     """Somebody who upgrades must not lose a fix that they had."""
-    for number in carrier.sources if scene.config.newer_lines_first else ():
+    if not scene.config.newer_lines_first or scene.is_on_mainline(carrier.pull):
+        return
+    for number in carrier.sources:
         presence, requests = case.fixes[number].presence, ledgers[number].requests
         lacking = [
             line
@@ -151,7 +162,10 @@ def _other_lines(
 def _other_changes(case: Case, carrier: Carrier) -> Iterator[Obstacle]:
     for number in carrier.sources:
         if commit := case.fixes[number].reverted_by:
-            yield Obstacle(Kind.FIX_REVERTED, {"fix": number, "commit": commit})
+            yield Obstacle(
+                Kind.FIX_REVERTED,
+                {"fix": number, "commit": commit, "branch": case.fixes[number].pull.base},
+            )
     for companion in carrier.companions:
         state = companion.link.state
         if state != "merged" and not (companion.mutual and state == "open"):
@@ -167,14 +181,17 @@ def _approval(
             "by": directives.decision.by if directives.decision else None,
             "reason": directives.reason,
             "labelled": carrier.pull.has_label(scene.config.labels.approved),
+            "unanswered": Kind.TEMPLATE not in directives.waivers
+            and bool(unanswered(scene, carrier.pull)),
         }
-        owners_turn = verdict.standing in ("none", "more-info") and not values["labelled"]
-        yield Obstacle(Kind.APPROVAL, values, owners_turn)
+        is_unasked = verdict.standing in ("none", "more-info") and not values["labelled"]
+        yield Obstacle(Kind.APPROVAL, values, is_unasked or bool(values["unanswered"]))
 
 
-def _branch(scene: Scene, carrier: Carrier) -> Iterator[Obstacle]:
+def _branch(scene: Scene, carrier: Carrier, directives: Directives) -> Iterator[Obstacle]:
     pull, line = carrier.pull, carrier.line
-    if pull.base != line.target:
-        yield Obstacle(Kind.STAGING, {"branch": line.target})
+    if pull.base != line.target and not (directives.pin and directives.pin.is_pending(scene.now)):
+        pending = [r for r in scene.releases(line) if r.is_hotfix and not r.is_out(scene.now)]
+        yield Obstacle(Kind.STAGING, {"branch": line.target, "hotfix": next(iter(pending), None)})
     if not is_supported(line, scene.now):
         yield Obstacle(Kind.UNSUPPORTED, {"line": line})

@@ -22,9 +22,10 @@ def fixes_meant(case: Case, thread: Thread) -> list[Fix]:
         return [thread]
     if not isinstance(thread, Carrier):
         raise Refusal("not-a-fix", base=thread.pull.base)
-    if not thread.sources:
+    numbers = thread.subjects or (thread.pull.number,)
+    if not case.fixes.keys() >= set(numbers):
         raise Refusal("no-source")
-    return [case.fixes[number] for number in thread.subjects]
+    return [case.fixes[number] for number in numbers]
 
 
 def obey(
@@ -47,12 +48,13 @@ def _ask(
     scene: Scene, case: Case, thread: Thread, order: Order, fix: Fix, ledger: dict[str, Request]
 ) -> tuple[dict[str, Request], list[Refusal]]:
     targets, together, insist = _read_request(scene, order.command.argument)
-    if fix.pull.state == "closed":
+    # A script may close it first, and push it a moment later.
+    if fix.pull.state == "closed" and order.at >= (fix.pull.closed_at or order.at):
         raise Refusal("fix-closed", fix=fix.pull.number)
     requests, refusals = {}, []
     for word in targets:
         try:
-            lines = resolve(scene, word)
+            lines = resolve(scene, word, scene.targets)
             if not lines:
                 raise Refusal("no-supported-line")
         except Refusal as refusal:
@@ -60,7 +62,10 @@ def _ask(
             continue
         for line in lines:
             carriers = case.carriers_of(fix.pull.number, line)
-            if not is_supported(line, scene.now):
+            if fix.pull.base in line.branches:
+                if word.casefold() != "all":
+                    refusals.append(Refusal("began-there", fix=fix.pull.number, line=line))
+            elif not is_supported(line, scene.now):
                 refusals.append(Refusal("unsupported", line=line))
             elif not _answered_before_import(scene, order, fix, carriers):
                 staged = bool(line.staging) and word.casefold().endswith(line.branch.casefold())
@@ -101,9 +106,13 @@ def _renewed(
 def _cancel(
     scene: Scene, case: Case, thread: Thread, order: Order, fix: Fix, ledger: dict[str, Request]
 ) -> tuple[dict[str, Request], list[Refusal]]:
-    lines, reason = leading_lines(scene, thread, order.command.argument)
+    among = scene.targets_for(fix.pull)
+    lines, reason = leading_lines(scene, thread, order.command.argument, among)
     if not lines and isinstance(thread, Carrier):
-        lines = [thread.line]
+        # On a line's own fix, the only thing that can await an answer unasked is that gap.
+        is_gap = not thread.sources and not set(ledger) - {scene.mainline.branch}
+        lines = [scene.mainline] if is_gap else [thread.line]
+    lines = [line for line in lines if fix.pull.base not in line.branches]
     if not lines:
         raise Refusal("no-target")
     requests, refusals = {}, []
@@ -177,7 +186,9 @@ def _read_request(scene: Scene, argument: str) -> tuple[list[str], tuple[str, ..
         raise Refusal("no-target")
     # Guessing past "all except 6.0" or "8.0 not 9.0" would open the very PR that was ruled out.
     for word in targets if len(targets) > 1 else ():
-        if not (re.search(r"[\d/]", word) or word.casefold() == "all" or named(word, scene.lines)):
+        if not (
+            re.search(r"[\d/]", word) or word.casefold() == "all" or named(word, scene.targets)
+        ):
             raise Refusal("stray-word", word=word)
     valid = all(re.fullmatch(EARLIER_CHANGE, word) for word in together)
     if not valid or len(together) > MAX_TOGETHER or (split < len(words) and not together):

@@ -1,6 +1,6 @@
 """Which release a backport is in, which it missed, and when to say so."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -36,30 +36,46 @@ def place(
     known = scene.releases(line, started)
     at = merged_at or scene.now
     release = calendar.next_open(known, at)
-    if pin and pin.is_exception:
+    usual, hotfix = release, pin.hotfix if pin else None
+    if hotfix:
+        ships_sooner = merged_at and usual and usual.release_date < hotfix.release_date
+        release = usual if hotfix.is_out(at) or ships_sooner else hotfix
+    elif pin and pin.is_exception:
         if pin.release.code_complete < at and not pin.release.is_out(at):
             release = pin.release
     elif pin and not merged_at and at <= pin.release.code_complete:
         release = pin.release
     limit = min(at, release.code_complete) if release else at
     if landing and release and merged_at:
-        release = _as_it_turned_out(scene, line, known, release, landing)
+        release = _as_it_turned_out(scene, line, known, release, usual, landing)
         limit = release.code_complete if release else scene.now
-    missed = (r for r in known if started <= r.code_complete < limit and not _excused(r, pin))
-    return Placement(release, tuple(missed))
+    if pin and release == hotfix is not None:
+        limit = min(limit, at, pin.order.at)
+    passed = (r for r in calendar.routine(known) if started <= r.code_complete < limit)
+    missed = [r for r in passed if not _excused(r, pin)]
+    if hotfix and not (release and release.release_date <= hotfix.release_date):
+        missed.append(hotfix)
+    return Placement(release, tuple(sorted(missed, key=lambda r: r.code_complete)))
 
 
 def _as_it_turned_out(
-    scene: Scene, line: Line, known: list[Release], planned: Release, landing: Landing
+    scene: Scene,
+    line: Line,
+    known: list[Release],
+    planned: Release,
+    usual: Release | None,
+    landing: Landing,
 ) -> Release | None:
     """Merging in time is not enough: the promotion has to bring it, and a tag knows best."""
-    known = sorted(known, key=lambda r: r.release_date)  # an extra one may overtake a monthly one
+    known = sorted(known, key=lambda r: r.release_date)  # a hotfix may overtake a monthly release
     if landing.tag:
         return _release_of(landing.tag, line, known, planned)
     arrives = scene.now if landing.staged else landing.promoted_at
-    if arrives and planned.is_out(arrives):
-        return next((r for r in known if not r.is_out(arrives)), None)
-    return planned
+    if not (arrives and planned.is_out(arrives)):
+        return planned
+    earliest = usual.code_complete if usual and planned.is_hotfix else planned.code_complete
+    coming = (r for r in calendar.routine(known) if r.code_complete >= earliest)
+    return next((r for r in coming if not r.is_out(arrives)), None)
 
 
 def _release_of(tag: Tag, line: Line, known: list[Release], planned: Release) -> Release:
@@ -79,6 +95,8 @@ def _release_of(tag: Tag, line: Line, known: list[Release], planned: Release) ->
         found = candidates(earlier, TAG_SLIP)
         untaken = (r for r in found if r not in taken and (r.is_extra or r.code_complete < earlier))
         taken.append(next(untaken, found[0]) if found[0] in taken else found[0])
+    if planned.is_hotfix and planned not in taken and not planned.is_out(tag.at - TAG_SLIP):
+        return planned
     first = candidates(tag.at, TAG_SLIP if tag.annotated or planned.is_extra else timedelta())[0]
     is_certain = (
         first.is_extra
@@ -94,7 +112,8 @@ def reminder_due(
     release: Release,
     now: datetime,
     not_before: datetime | None,
-    said: dict[str, datetime],
+    said: Collection[str],
+    subject: str = "reminder",
 ) -> str | None:
     """The key of the most urgent reminder that has fallen due, unless it was sent already."""
     leads = line.calendar.reminders if line.calendar else ()
@@ -102,7 +121,7 @@ def reminder_due(
     if not passed:
         return None
     lead = max(passed, key=lambda lead: calendar.due(lead, release))
-    due, topic = calendar.due(lead, release), f"reminder:{line.branch}:{release.id}:"
+    due, topic = calendar.due(lead, release), f"{subject}:{line.branch}:{release.id}:"
     own = f"{topic}{_name(lead)}:"
     # A more urgent one covers it. So does this one itself, unless the date has moved far since.
     covered = _said_for(said, topic, due) or _said_for(said, own, due - SLIP)
@@ -117,8 +136,19 @@ def miss_untold(
         return None
     missed = placement.missed[-1]
     topic = f"missed:{line.branch}:{missed.id}:"
-    told = _said_for(said, topic, missed.code_complete - SLIP)
-    return None if told else _key(topic, missed.code_complete)
+    standing = (key for key in said if f"undone:{key}" not in said)
+    key = _key(topic, missed.code_complete)
+    is_told = key in said or _said_for(standing, topic, missed.code_complete - SLIP)
+    return None if is_told else key
+
+
+def misses_undone(line: Line, placement: Placement, said: Collection[str]) -> tuple[str, ...]:
+    """The keys that take back the misses which were told before the deadline slipped."""
+    if not (release := placement.release):
+        return ()
+    topic = f"missed:{line.branch}:{release.id}:"
+    told = (key for key in said if key.startswith(topic) and f"undone:{key}" not in said)
+    return tuple(f"undone:{k}" for k in told if not _said_for([k], topic, release.code_complete))
 
 
 def _key(topic: str, due: datetime) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from bot.base import patterns
 from bot.config.schema import Watch
+from bot.model import grammar
 from bot.model.pull import same_name
 from bot.rules import paths
 
@@ -50,7 +51,7 @@ def match(
 
 def _keyword(words: Sequence[str], text: str) -> str | None:
     """Prompts that a PR template left in comments are not the author's words."""
-    visible = re.sub(r"<!--.*?(-->|\Z)", " ", text, flags=re.S) if words else ""
+    visible = re.sub(grammar.HTML_COMMENT, " ", text) if words else ""
     for word in words:
         spaced = r"\s+".join(map(re.escape, word.split()))
         if re.search(rf"(?<!\w){spaced}(?!\w)", visible, re.I):

@@ -9,7 +9,7 @@ from email.utils import format_datetime
 
 from pydantic import ValidationError
 
-from bot.sandbox import auth, faults, githttp, pages
+from bot.sandbox import auth, faults, githttp, oauth, pages
 from bot.sandbox.graph import endpoint as graph
 from bot.sandbox.lag import Replica
 from bot.sandbox.messages import Json, Refusal, Request, Response, reply
@@ -43,6 +43,8 @@ class Gateway:
         with self.lock:
             if request.path.removeprefix(prefix).startswith("/_sandbox/"):
                 return self.control(replace(request, path=request.path.removeprefix(prefix)))
+            if request.path.startswith("/login/oauth/"):
+                return oauth.answer(self.hub, request)
             if request.method == "GET" and (match := pages.PATH.fullmatch(request.path)):
                 return pages.answer(self.hub, *match.groups())
             if request.path == f"{prefix.removesuffix('/v3')}/graphql":

@@ -33,6 +33,12 @@ class App:
     installation: int
     workflows: bool
     administration: bool
+    client_secret: str | None = None
+    callbacks: tuple[str, ...] = ()
+
+    @property
+    def client_id(self) -> str:
+        return f"Iv1.{self.id:016x}"
 
     @property
     def permissions(self) -> dict[str, str]:
@@ -55,6 +61,20 @@ class User:
 
     def signature(self, date: str) -> Signature:
         return Signature(self.login, noreply(self.login), date)
+
+
+@dataclass
+class Grant:
+    """What a code or a refresh token stands for: a person's leave for an App to act as them."""
+
+    app: User
+    person: User
+    expiry: str
+    challenge: str = ""  # a code's, for PKCE
+    token: str = ""  # the one that a refresh replaces
+
+    def holds_for(self, app: User, now: str) -> bool:
+        return app is self.app and now < self.expiry
 
 
 def noreply(login: str) -> str:
@@ -104,6 +124,7 @@ class Comment:
     edited_at: str | None = None
     editor: User | None = None
     reactions: list[Reaction] = field(default_factory=list)
+    through: User | None = None  # the App that posted it as its author
 
     @property
     def updated_at(self) -> str:
@@ -140,6 +161,8 @@ class Issue:
     user: User
     title: str
     body: str | None
+    edited_at: str | None = None  # of its body
+    editor: User | None = None
     closed_at: str | None = None
     locked: bool = False
     lock_reason: str | None = None
@@ -379,6 +402,9 @@ class Hub:
     repos: dict[int, Repo] = field(default_factory=dict)
     names: dict[str, Repo] = field(default_factory=dict)  # former names too
     tokens: dict[str, tuple[User, str]] = field(default_factory=dict)  # with their expiry
+    apps_of_tokens: dict[str, User] = field(default_factory=dict)  # for those that act as a person
+    codes: dict[str, Grant] = field(default_factory=dict)
+    refresh_tokens: dict[str, Grant] = field(default_factory=dict)
     issued: Counter[str] = field(default_factory=Counter)
     # Long lists are slow to render and are polled often. Any change must clear these.
     rendered: dict[object, Response] = field(default_factory=dict)

@@ -56,7 +56,7 @@ class Sandbox:
         return self._hub.names[name.lower()].git
 
     def expire_tokens(self) -> None:
-        """End every App's tokens now, whatever their holders were told."""
+        """End every App's tokens now, its people's too, whatever their holders were told."""
         with self._changing():
             self._hub.tokens.clear()
 
@@ -91,6 +91,15 @@ class Sandbox:
             installation = user.app.installation if user.app else self._hub.new_id("installation")
             user.app = App(app_id, slug, public_key_pem, installation, workflows, administration)
             user.role = "write"
+
+    def allow_sign_in(self, slug: str, client_secret: str, *callbacks: str) -> str:
+        """Give an App a secret and callback URLs for its web flow. Gives its client id."""
+        with self._changing():
+            account = self._hub.user(f"{slug}[bot]")
+            if not (account and account.app):
+                raise ServicingError(f"the sandbox has no App {slug}")
+            account.app.client_secret, account.app.callbacks = client_secret, callbacks
+            return account.app.client_id
 
     def run_workflow(
         self,

@@ -33,6 +33,7 @@ approvers = ["release-manager"]
 tell_issues = true
 calendar.extra."patch-2" = {{ code_complete = {closed}, release_date = {closed_ships} }}
 calendar.extra."patch-3" = {{ code_complete = {closing}, release_date = {closing_ships} }}
+calendar.extra.hotfix = {{ code_complete = {urgent}, release_date = {urgent_ships}, hotfix = true }}
 calendar.skip = {skipped}
 
 [[repos.watch]]
@@ -67,7 +68,7 @@ approval = false
 lines = [{{ version = "16.9", branch = "d16-9" }}, {{ version = "16.10", branch = "d16-10" }}]
 """
 ZONE = ZoneInfo("America/Los_Angeles")
-LAST_CLOSED, NEXT_CLOSES = -12, 2  # days from today
+LAST_CLOSED, HOTFIX_CLOSES, NEXT_CLOSES = -12, -2, 2  # days from today
 
 
 def source(name: str, changes: dict[int, str] | None = None) -> str:
@@ -106,7 +107,7 @@ class Stage:
         return self._people[login, repo]
 
     def configuration(self) -> str:
-        """Two releases of its own, so that one has just closed and one is about to."""
+        """Releases of its own: one has just closed, one is about to, and one is a hotfix."""
         day = self.today.astimezone(ZONE).date()
         closed, closing = (day + timedelta(days=n) for n in (LAST_CLOSED, NEXT_CLOSES))
         months = sorted({f"{day + timedelta(days=n):%Y-%m}" for n in range(-62, 36)})
@@ -116,6 +117,8 @@ class Stage:
             closed_ships=closed + timedelta(days=7),
             closing=closing,
             closing_ships=closing + timedelta(days=7),
+            urgent=day + timedelta(days=HOTFIX_CLOSES),
+            urgent_ships=day + timedelta(days=HOTFIX_CLOSES + 1),
             skipped=months,
         )
 

@@ -3,7 +3,7 @@
 import re
 
 from bot.sandbox.people import Person
-from bot.sandbox.stage import BRANCHES, LAST_CLOSED, Stage, source
+from bot.sandbox.stage import BRANCHES, HOTFIX_CLOSES, LAST_CLOSED, Stage, source
 
 PDB, JSON = "src/crossgen/PdbWriter.cs", "src/libraries/Json/Reader.cs"
 JIT, LINKER, GC = "src/jit/Fold.cs", "src/linker/Trim.cs", "src/gc/Heap.cs"
@@ -36,6 +36,8 @@ def play(stage: Stage) -> None:
     _release_blocker(stage)
     _conflict(stage)
     _companion(stage)
+    _security_fix(stage)
+    _hotfix(stage)
     _pdb_generation(stage)
 
 
@@ -164,6 +166,35 @@ def _companion(stage: Stage) -> None:
     author.comment(fix, "/backport to 9.0")
     stage.step(f"runtime#{fix} needs sdk#{other}, which is heading for a later release.")
     _clear(stage, _backports(author, fix)[0], "WebAssembly builds fail to link.")
+
+
+def _security_fix(stage: Stage) -> None:
+    author, files = stage.person("author"), {"src/Token.cs": source("Token", {2: "Token.Bound();"})}
+    fix = _fix(author, "Bound the length of tokens (CVE-0000-0001)", files)
+    author.label(fix, "security")
+    author.comment(fix, "/backport to 9.0")
+    stage.step()
+    (pr,) = _backports(author, fix)
+    _clear(stage, pr, "A long token exhausts the server's memory.")
+    author.merge(pr)
+    stage.step(f"runtime#{fix} is a security fix. Only private views say that 8.0 lacks it.")
+
+
+def _hotfix(stage: Stage) -> None:
+    author, manager = stage.person("author"), stage.person("release-manager")
+    fix = _fix(author, "Stop a crash at start-up", {"src/Host.cs": source("Host")})
+    author.comment(fix, "/backport to 9.0")
+    stage.step()
+    (pr,) = _backports(author, fix)
+    _clear(stage, pr, "Since 9.0.2, some applications do not start.")
+    manager.comment(pr, "/servicing exception hotfix")
+    author.merge(pr)
+    stage.step(f"runtime#{pr} cannot wait, so `/servicing exception hotfix` names it for a hotfix.")
+    stage.day(HOTFIX_CLOSES + 1)
+    stage.step("The hotfix's PR holds that fix, and nothing else from staging.")
+    manager.merge(manager.get("pulls", base="release/9.0")[0]["number"], "merge")
+    manager.tag("v9.0.3", "release/9.0")
+    stage.step("It ships as v9.0.3.")
 
 
 def _pdb_generation(stage: Stage) -> None:

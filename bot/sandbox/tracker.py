@@ -25,9 +25,9 @@ def set_title(issue: Issue, actor: User, title: str) -> None:
         issue.title = title
 
 
-def set_body(issue: Issue, body: str | None) -> None:
+def set_body(issue: Issue, actor: User, body: str | None) -> None:
     if (body or None) != issue.body:
-        issue.body = body or None
+        issue.body, issue.editor, issue.edited_at = body or None, actor, issue.repo.hub.now()
         touch(issue)
 
 

@@ -4,7 +4,6 @@ A transaction that writes names its subject in the `writing` option, and waits f
 writer of that subject.
 """
 
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
@@ -13,9 +12,8 @@ from sqlalchemy.pool import NullPool
 from sqlalchemy.util import LRUCache
 
 from bot.base.errors import ServicingError
+from bot.store.snapshot import HEAD, MIGRATIONS
 
-MIGRATIONS = Path(__file__).parent / "migrations"
-HEAD = max(path.name[1:5] for path in MIGRATIONS.glob("versions/v*.py"))  # v0001_...py is 0001
 NEEDS_EXTRA = "PostgreSQL needs an optional extra; in the checkout, run: pip install '.[postgres]'"
 
 # SQLAlchemy keeps compiled statements by dialect, so SQLite's engines share one, and its cache.

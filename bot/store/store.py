@@ -1,13 +1,13 @@
 """Reads and writes the tables, in the model's own terms."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol, Self
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, Executable, Row, bindparam, select
+from sqlalchemy import Connection, Executable, Row, bindparam, func, select
 from sqlmodel import col
 
 from bot.base.containment import Failure
@@ -20,25 +20,16 @@ from bot.model.pull import Pull, RepoInfo
 from bot.store.cache import Cache
 from bot.store.engine import connect
 from bot.store.memory import RepoState, Tracked
+from bot.store.snapshot import BACKPORT, FAILURES, STATE, LastPass
 from bot.store.tables import BackportRow, LinkRow, MomentRow, NoteRow, PassRow, PullRow, RepoRow
 
-_STATE = TypeAdapter(RepoState)
+MAX_FOUND = 500
+
 _TRACKED = TypeAdapter(Tracked)
-_BACKPORT = TypeAdapter(Backport)
-_FAILURES = TypeAdapter(list[Failure])
 _OF_REPO = col(PassRow.repo_id) == RepoRow.id
 _PASSES = select(PassRow.table(), col(RepoRow.data)).outerjoin(RepoRow.table(), _OF_REPO)
 _PASS = _PASSES.where(col(PassRow.name) == bindparam("name"))
 _WANTING = PullRow.where("repo_id", "attention").with_only_columns(col(PullRow.number))
-
-
-@dataclass(frozen=True)
-class LastPass:
-    name: str
-    state: RepoState | None
-    attempted_at: datetime
-    refreshed_at: datetime | None
-    failures: list[Failure]
 
 
 class Permit(Protocol):
@@ -101,6 +92,11 @@ class Store:
         with self._writing(f"note {key}") as db:
             NoteRow.put(db, {"key": key, "value": value})
 
+    def leave_note(self, key: str, value: str) -> None:
+        """From a thread that may outlast the pass, and so its permit."""
+        with self.engine.connect() as db, db.execution_options(writing=f"note {key}").begin():
+            NoteRow.put(db, {"key": key, "value": value})
+
     def change_note(self, key: str, change: Callable[[str | None], str]) -> None:
         """In one transaction, so that no other process's change is lost."""
         with self._writing(f"note {key}") as db:
@@ -112,10 +108,10 @@ class Store:
         return {
             row.name: LastPass(
                 row.name,
-                _STATE.validate_json(row.data) if row.data else None,
+                STATE.validate_json(row.data) if row.data else None,
                 row.attempted_at,
                 row.refreshed_at,
-                _FAILURES.validate_json(row.failures),
+                FAILURES.validate_json(row.failures),
             )
             for row in (self._read(_PASS, name=name.casefold()) if name else self._read(_PASSES))
         }
@@ -141,7 +137,7 @@ class Store:
                 "repo_id": repo_id or (last and last.repo_id),
                 "attempted_at": at,
                 "refreshed_at": at if refreshed else last and last.refreshed_at,
-                "failures": _FAILURES.dump_json(failures).decode(),
+                "failures": FAILURES.dump_json(failures).decode(),
             }
             PassRow.put(db, key | row)
 
@@ -149,7 +145,7 @@ class Store:
 
     def state(self, repo_id: int) -> RepoState | None:
         rows = self._read(RepoRow.where("id"), id=repo_id)
-        return _STATE.validate_json(rows[0].data) if rows else None
+        return STATE.validate_json(rows[0].data) if rows else None
 
     def tracked(self, repo_id: int, numbers: Iterable[int]) -> dict[int, Tracked]:
         with self.engine.connect() as db:
@@ -171,7 +167,13 @@ class Store:
     def backports_of(self, repo_id: int, fixes: Iterable[int]) -> list[Backport]:
         with self.engine.connect() as db:
             rows = BackportRow.among(db, repo_id, fixes)
-            return [_BACKPORT.validate_json(row.data) for row in rows]
+            return [BACKPORT.validate_json(row.data) for row in rows]
+
+    def begun_on_lines(self, repo_id: int) -> list[Backport]:
+        """Those whose PR is its own fix."""
+        query = BackportRow.where("repo_id").where(col(BackportRow.data).contains('"sources":[]'))
+        found = (BACKPORT.validate_json(row.data) for row in self._read(query, repo_id=repo_id))
+        return [backport for backport in found if not backport.row.sources]
 
     def pulls_mentioning(self, repo_id: int, text: str) -> Iterator[Pull]:
         query = PullRow.where("repo_id").where(col(PullRow.data).contains(text, autoescape=True))
@@ -191,10 +193,10 @@ class Store:
         """
         repo_id = state.info.id
         with self._writing(f"repo {repo_id}") as db:
-            RepoRow.put(db, {"id": repo_id, "data": _STATE.dump_json(state).decode()})
+            RepoRow.put(db, {"id": repo_id, "data": STATE.dump_json(state).decode()})
             _save_pulls(db, state.info, tracked)
             _save_backports(db, repo_id, planned, backports)
-            _save_moments(db, repo_id, planned, moments)
+            _save_moments(db, state, planned, moments)
 
     def save_cache(self, cache: Cache) -> None:
         if cache.unsaved:
@@ -206,9 +208,21 @@ class Store:
     def backports(self) -> list[tuple[int, Backport]]:
         """Parsing is most of a page's time, so a row that is as it was is not parsed again."""
         rows = [(row.repo_id, row.data) for row in self._read(BackportRow.where())]
-        parsed = {data: self._parsed.get(data) or _BACKPORT.validate_json(data) for _, data in rows}
+        parsed = {data: self._parsed.get(data) or BACKPORT.validate_json(data) for _, data in rows}
         self._parsed = parsed
         return [(repo_id, parsed[data]) for repo_id, data in rows]
+
+    def tracked_with(
+        self, words: Iterable[str], numbers: Iterable[int]
+    ) -> list[tuple[int, Tracked]]:
+        """The latest PRs that may have all these words, and that are or close all these numbers."""
+        # SQLite folds only ASCII, and JSON escapes some of that.
+        parts = [part for word in words for part in re.findall(r"[a-z0-9]+", word)]
+        parts += [f'"number":{number},' for number in numbers]
+        has_all = (func.lower(PullRow.data).contains(part) for part in parts)
+        query = PullRow.where().where(*has_all).order_by(col(PullRow.updated_at).desc())
+        rows = self._read(query.limit(MAX_FOUND))
+        return [(row.repo_id, _TRACKED.validate_json(row.data)) for row in rows]
 
     def moments(self, repo_id: int, numbers: Iterable[int]) -> list[Moment]:
         with self.engine.connect() as db:
@@ -233,7 +247,7 @@ def _save_backports(
 ) -> None:
     old = {(r.number, r.line): r._asdict() for r in BackportRow.among(db, repo_id, planned)}
     for backport in backports:
-        data = _BACKPORT.dump_json(backport).decode()
+        data = BACKPORT.dump_json(backport).decode()
         row = {"repo_id": repo_id, "number": backport.fix, "line": backport.line, "data": data}
         if old.pop((backport.fix, backport.line), None) != row:
             BackportRow.put(db, row)
@@ -241,15 +255,17 @@ def _save_backports(
 
 
 def _save_moments(
-    db: Connection, repo_id: int, planned: Iterable[int], moments: Iterable[Moment]
+    db: Connection, state: RepoState, planned: Iterable[int], moments: Iterable[Moment]
 ) -> None:
-    """History only grows, except for a miss, which moving the deadline takes back."""
+    """History only grows, except for what a moved deadline, tag or revert takes back."""
+    repo_id, serviced = state.info.id, (*state.branches, state.info.default_branch)
     new = {(m.number, m.line, m.kind, m.at): m for m in moments}
-    tags = {(m.number, m.line, m.detail) for m in new.values() if m.kind == "shipped"}
     for row in list(MomentRow.among(db, repo_id, planned)):
-        current = new.pop((row.number, row.line, row.kind, row.at), None)
-        redated = row.kind == "shipped" and (row.number, row.line, row.detail) in tags
-        if not current and (row.kind == "missed" or redated):
+        current = new.get(key := (row.number, row.line, row.kind, row.at))
+        is_derived = row.kind in ("shipped", "fix-reverted") and row.line in serviced
+        if current and not (is_derived and current.detail != row.detail):
+            del new[key]
+        elif is_derived or row.kind == "missed":
             MomentRow.swap(db, [row._asdict()], [])
     for moment in new.values():
         detail = moment.detail.replace("\0", "\ufffd")  # PostgreSQL's text cannot hold a NUL

@@ -4,8 +4,11 @@ import re
 import shlex
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
+from pickle import UnpicklingError
 from types import CodeType
 
 from jinja2 import (
@@ -13,6 +16,7 @@ from jinja2 import (
     ChoiceLoader,
     DictLoader,
     Environment,
+    FileSystemBytecodeCache,
     FileSystemLoader,
     StrictUndefined,
     TemplateSyntaxError,
@@ -30,6 +34,20 @@ MAX_TITLE = 256
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the templates inside the package; a checkout keeps them beside it.
 BUILT_IN = (_PACKAGE / "templates", _PACKAGE.parent / "templates")
+SHARED = ("_parts.md", "page/_ui.html", "page/_words.txt")  # files of macros, none inside another
+
+_MARK = r"[\\`*_\[\]<>|~&$!]"
+_ADDRESS = r"https?://[\w-]+(?:\.[\w-]+)+(?::\d+)?(?:[/?\#](?:[^\s<>`\[\]()\\]|\([\w.,%-]*\))*)?"
+_INLINE = re.compile(
+    rf"""(?P<kept>(?<!`)(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)
+          | <{_ADDRESS}> | (?<![^\s(]){_ADDRESS}
+          | (?<=[^\W_])_(?=[^\W_]) | &(?=\s) | !(?!\[))  # none of these three formats anything
+      | \[(?P<label>[^\[\]]+)\]\((?P<target>{_ADDRESS})\)
+      | \*\*(?P<bold>\w[^*`]*(?<!\s))\*\*
+      | (?<![A-Za-z0-9])@(?=\w) | {_MARK} | ^[\#+-]""",
+    re.VERBOSE,
+)
+_MACRO = re.compile(r"\{%[-+]?\s*macro\s+(\w+).*?\bendmacro\s*[-+]?%\}", re.S)
 
 
 class _Files(FileSystemLoader):
@@ -37,9 +55,18 @@ class _Files(FileSystemLoader):
         self, environment: Environment, template: str
     ) -> tuple[str, str, Callable[[], bool]]:
         try:
-            return super().get_source(environment, template)
+            text, path, is_current = super().get_source(environment, template)
         except UnicodeDecodeError:
             raise ServicingError(f"{template}: not UTF-8 text; save it as UTF-8") from None
+        return text + _macros_missing_from(text, template), path, is_current
+
+
+def _macros_missing_from(text: str, template: str) -> str:
+    """An operator's copy of a shared file lacks the macros that a later release added to it."""
+    files = (root / template for root in BUILT_IN if template in SHARED)
+    built_in = next((file.read_text(encoding="utf-8") for file in files if file.is_file()), "")
+    own = _MACRO.findall(text)
+    return "".join(macro[0] for macro in _MACRO.finditer(built_in) if macro[1] not in own)
 
 
 class _Compiled(BytecodeCache):
@@ -54,6 +81,19 @@ class _Compiled(BytecodeCache):
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         self._latest[bucket.key] = bucket.checksum, bucket.code
+
+
+class _OnDisk(FileSystemBytecodeCache):
+    """Jinja checks each file against its template's text. One that fails only costs time."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(mode=0o700, exist_ok=True)
+            super().dump_bytecode(bucket)
 
 
 @cache
@@ -74,7 +114,14 @@ class Wording:
             auto_reload=False,
             bytecode_cache=_compiled_for(type(self).__qualname__),
         )
-        self._jinja.filters.update(md=as_text, code=as_code, fenced=as_fence, shell=shlex.quote)
+        self._jinja.filters.update(
+            md=as_text, inline=as_inline, code=as_code, fenced=as_fence, shell=shlex.quote
+        )
+        self._jinja.filters.update(passages=passages)
+
+    def keep_compiled_in(self, folder: Path) -> None:
+        """For a command that would spend more on compiling than on its work."""
+        self._jinja.bytecode_cache = _OnDisk(str(folder), f"{version('servicing-bot')}-%s")
 
     def render(self, template: str, /, **values: object) -> str:
         try:
@@ -95,8 +142,27 @@ class Wording:
 
 def as_text(value: object) -> str:
     """One line of Markdown that shows the value as it is, and links to or mentions nobody."""
-    text = re.sub(r"[\\`*_\[\]<>|~&$!]|^[#+-]", r"\\\g<0>", " ".join(str(value).split()))
+    text = re.sub(rf"{_MARK}|^[#+-]", r"\\\g<0>", " ".join(str(value).split()))
     return re.sub(r"(@|://|\bwww\.)(?=\w)", "\\1\u200b", text)
+
+
+def as_inline(value: object) -> str:
+    """Like `md`, for publishing: code spans, bold and links to the web stay as they were typed."""
+
+    def shown(match: re.Match[str]) -> str:
+        if match["label"]:
+            return f"[{as_inline(match['label'])}]({match['target']})"
+        if match["bold"]:
+            return f"**{as_inline(match['bold'])}**"
+        return match["kept"] or ("@\u200b" if match[0] == "@" else f"\\{match[0]}")
+
+    return _INLINE.sub(shown, " ".join(str(value).split()))
+
+
+def passages(text: str) -> list[str]:
+    """Its paragraphs and bullets, without their marks."""
+    parts = re.split(r"\n\s*\n(?:[-*+] )?|\n\s*[-*+] |^[-*+] ", text.strip())
+    return [part for part in parts if part.strip()] or [""]
 
 
 def as_code(value: object) -> str:

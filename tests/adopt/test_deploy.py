@@ -64,7 +64,8 @@ def test_compose_agrees_with_the_documented_configuration(tmp_path):
     assert config.database.endswith(
         "//{POSTGRES_USER}@db/{POSTGRES_DB}".format(**db["environment"])
     )
-    assert Guard.of(config.serve, web["environment"]).password == "b"
+    given = {name: value for name, value in web["environment"].items() if value is not None}
+    assert Guard(config, given, None).password == "b"
     assert web["ports"][0]["target"] == config.serve.port
     assert worker["environment"]["GITHUB_TOKEN"] == "c"
     assert "GITHUB_TOKEN" not in web["environment"]

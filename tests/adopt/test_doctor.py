@@ -8,11 +8,15 @@ from bot.adopt.permissions import PERMISSIONS, Access, judge
 from bot.config.schema import Repo
 from bot.github.probe import Grants
 from tests.adopt.conftest import WORKFLOW
+from tests.report.signing_in import set_up
 from tests.world import REPO, STAGING_8, as_app
 
 
 @pytest.fixture
 def doctor(fresh, cli):
+    for version in ("8.0", "9.0"):
+        fresh.author.tag(f"v{version}.0", f"release/{version}")
+
     def run(**environ):
         before = fresh.author.get("branches")
         done = cli("doctor", "--config", fresh.config_file, **(fresh.environ | environ))
@@ -212,3 +216,15 @@ def test_destinations_are_checked_and_get_nothing(fresh, doctor):
 
     fresh.configure(top=f'[[digest.to]]\nissue = "{REPO}#99"\nrepos = "acme/other"')
     says(doctor(), "FAULT", "acme/other is not a configured repository", "issues/99")
+
+
+def test_the_sign_in_settings_are_tried_on_github(fresh, doctor):
+    client = set_up(fresh, "https://servicing.example.com/")
+    done = doctor(**client)
+    says(done, "FAULT")
+    assert "accepts the client id and secret" in done.text
+    assert "https://servicing.example.com/signed-in" in done.lines("unchecked")[0]
+    says(doctor(**client | {"GITHUB_APP_CLIENT_ID": "7"}), "FAULT", "not the App's id")
+    says(doctor(GITHUB_APP_CLIENT_ID="7"), "FAULT", "needs both")
+    fresh.configure(top='[serve]\nurl = "https://other.example.com"')
+    says(doctor(**client), "FAULT", "is not a callback URL")

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from bot.base.errors import ServicingError
+from bot.git.engine import attempt
 from tests.audit.conftest import NEW, OLD, report, run
 from tests.git.project import numbered
 
@@ -183,3 +184,121 @@ def test_bad_option(project, option, message):
 def test_not_a_repository(tmp_path):
     with pytest.raises(ServicingError, match="not a git repository"):
         run(tmp_path)
+
+
+def cells_on(path, branch=OLD, *options):
+    return {fix["title"]: fix["lines"][branch] for fix in report(path, *options)["fixes"]}
+
+
+def test_limit_zero_lists_every_gap_and_no_table(project):
+    fixes = [project.commit("main", {f"{n}.txt": "new"}, f"Fix part {n}") for n in range(2)]
+    for fix in fixes:
+        project.backport(fix)
+    output = run(project.path, "--limit", "0").stdout
+    assert output.count("missing from release/10.0, though release/9.0 has it; applies") == 2
+    assert "more" not in output and "Commit " not in output
+    assert "  and 1 more; --limit 0 lists them\n" in run(project.path, "--limit", "1").stdout
+
+
+@pytest.mark.parametrize(
+    ("by_hand", "expected"),
+    [
+        ({"l5": "a", "l6": "b", "l7": "c", "l8": "nearly d"}, "present"),
+        ({"l5": "w", "l6": "x", "l7": "y", "l8": "z"}, "conflict"),
+    ],
+)
+def test_backport_by_hand_is_known_by_its_lines(project, by_hand, expected):
+    project.fix("Fix the parser", l5="a", l6="b", l7="c", l8="d")
+    copy = project.fix("Accept empty input", OLD, **by_hand)
+    cell = cells_on(project.path)["Fix the parser"]
+    assert cell["outcome"] == expected
+    if expected == "present":
+        assert cell["evidence"] == {"kind": "lines", "commit": copy, "conclusive": False}
+        assert "✓ lines    present: probably" in run(project.path).stdout
+
+
+def test_the_bots_promotion_branches_are_no_lines(project):
+    project.git("branch", f"promote/{OLD}/2024-02")
+    assert not any("promote" in name for name in report(project.path)["left_out"]["branches"])
+
+
+def test_recurring_commit_is_housekeeping(project):
+    for n in range(3):
+        project.commit("main", {"strings.json": f"{n}"}, f"Loc drop 2024.{n} (#{n + 1})")
+    project.fix()
+    found = report(project.path)
+    assert (len(found["fixes"]), found["left_out"]["commits"]) == (1, {"housekeeping": 3})
+
+
+def test_cures_that_apply_cleanly_lead_as_candidates(project):
+    project.fix("Diverge", NEW, l5="theirs")
+    crash = project.fix()
+    project.commit("main", {"tests/test_a.py": "a"}, "Fix a hang in the runner")
+    project.backport(project.commit("main", {"b.txt": "b"}, "Fix a leak"), NEW)
+    project.backport(project.tip("main"))
+    assert run(project.path).stdout.split("\n")[2:5] == [
+        "1 candidate for a backport:",
+        f"  {crash[:9]} Fix the crash on exit (#12)",
+        '    says "crash", and applies cleanly to release/9.0',
+    ]
+    assert [(c["fix"], c["lines"]) for c in report(project.path)["candidates"]] == [(12, [OLD])]
+
+
+def test_line_without_the_named_culprit_has_no_candidate(project):
+    project.commit("main", {"fast.txt": "fast"}, "Speed up (#5)")
+    project.fix("Fix the crash\n\nRegressed in #5.")
+    assert report(project.path)["candidates"] == []
+
+
+def test_renamed_file_is_found_although_the_clone_lacks_another(project):
+    moved = {"code.txt": None, "moved.txt": numbered(l25="edited"), "big.txt": numbered() * 2}
+    project.commit(OLD, moved)
+    project.fix()
+    blob = project.tip(f"{OLD}:big.txt")
+    (project.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    assert cells_on(project.path)["Fix the crash on exit (#12)"]["outcome"] == "clean"
+
+
+def test_quick_tries_a_sweeping_change_only_until_it_is_sure_to_conflict(project):
+    names = [f"{n:02}.txt" for n in range(25)]
+    project.commit("main", dict.fromkeys(names, numbered()), "Start")
+    for branch in (OLD, NEW):
+        project.git("branch", "--force", branch, "main")
+    project.commit(OLD, dict.fromkeys(names, numbered(l5="theirs")))
+    project.commit(NEW, dict.fromkeys(names, numbered(l25="theirs")))
+    project.commit("main", dict.fromkeys(names, numbered(l5="ours")), "Rename it")
+    assert cells_on(project.path)["Rename it"]["files"] == names
+    old, new = (cells_on(project.path, branch, "--quick")["Rename it"] for branch in (OLD, NEW))
+    assert (old["outcome"], old["files"], old["more_files"]) == ("conflict", names[:5], True)
+    assert (new["outcome"], new["more_files"]) == ("clean", False)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ({"src/a": None, "lib/a": numbered(l9="x")}, {"src/new": "new"}),
+        ({"src/a": None, "lib/a": numbered(l9="x"), "src/kept": "k"}, {"src/new": "new"}),
+        ({"src/a": None}, {"src/a": numbered(l5="y")}),
+        ({"new": "a file"}, {"new/b": "b"}),
+        ({"new/b": "b"}, {"new": "a file"}),
+        ({"src/a": numbered(l5="x")}, {"src/a": None, "lib/a": numbered(l25="y")}),
+        (
+            {"src/a": numbered(l5="x"), ".gitattributes": "a merge=union"},
+            {"src/a": numbered(l5="y")},
+        ),
+    ],
+)
+def test_cell_agrees_with_the_engine(project, theirs, ours):
+    project.commit("main", {"src/a": numbered(), "code.txt": "other"}, "Start")
+    project.git("branch", "--force", OLD, "main")
+    tip = project.commit(OLD, theirs)
+    trial = attempt(project.repo, [project.commit("main", ours, "The change")], tip)
+    cell = cells_on(project.path)["The change"]
+    assert (cell["outcome"], cell["files"]) == (trial.outcome, list(trial.files))
+
+
+def test_default_branch_may_be_named_after_a_version(project):
+    project.fix()
+    project.git("branch", "--move", "main", "11.0")
+    project.git("clone", "--quiet", "--bare", ".", "../bare")
+    assert report(project.path.with_name("bare"))["mainline"]["branch"] == "11.0"

@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.audit.branches import Branch, discovered
-from bot.audit.housekeeping import is_housekeeping
+from bot.audit.candidates import symptom
+from bot.audit.housekeeping import is_housekeeping, recurring
 from bot.audit.names import release_name
 from bot.audit.since import read_since
 from bot.base.errors import ServicingError
@@ -35,6 +36,16 @@ def targets(choice):
         ["release-branch.go1.9", "release-branch.go1.22"],
         ["maintenance/3.3.x", "maintenance/4.0.x"],
         ["v9.x", "v20.x"],
+        ["core/1.9", "core/1.49"],
+        ["develop/v9.x", "develop/v25.x"],
+        ["2019.3/staging", "2019.10/staging"],
+        ["k8s/line-1.9/main", "k8s/line-1.10/main"],
+        ["my-long-product-name-2.9", "my-long-product-name-2.10"],
+        ["jdk8", "jdk17"],
+        ["sdk/2023", "sdk/2024"],
+        ["stable/wallaby", "stable/xena"],
+        ["cloud/1.8", "core/1.8", "cloud/1.9", "core/1.9"],
+        ["core/1.49"],
     ],
 )
 def test_lines_are_ordered_by_version(ordered):
@@ -59,6 +70,48 @@ def test_lines_are_ordered_by_version(ordered):
 )
 def test_topic_branches_are_no_lines(name):
     assert release_name(name) is None
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        "dependabot/pip/mypy-2.{}",
+        "renovate/node-2{}.x",
+        "feature/2.{}",
+        "alice/123{}",
+        "alice-patch-{}",
+        "pr/{}",
+        "nightly/2024-01-0{}",
+        "backport/12-to-8.{}",
+    ],
+)
+def test_a_series_of_topics_is_no_scheme(series):
+    assert targets(choose({series.format(n): 1 for n in (3, 4, 5)})) == []
+
+
+@pytest.mark.parametrize(
+    ("lines", "others"),
+    [
+        (["1.0", "2.0"], ["roller/1.0", "roller/2.0", "roller/3.0"]),
+        (["core/1.7", "core/1.8", "core/1.9"], ["release/0.1", "alice/1.9"]),
+        (["core/1.8", "core/1.9"], ["try3", "try4", "try5"]),
+        (["widget-6.2.x", "widget-6.3.x"], ["release/6.2.8", "release/6.3.0"]),
+        (["v8.x", "v9.x"], ["v9.0.0-release"]),
+        (["REL_8_STABLE", "REL_9_STABLE"], ["REL_8_CI", "REL_9_CI"]),
+    ],
+)
+def test_the_most_telling_scheme_wins(lines, others):
+    assert targets(choose(dict.fromkeys([*others, *lines], 1))) == lines
+
+
+@pytest.mark.parametrize(
+    ("shipping", "staging"),
+    [("{}/release", "{}/staging"), ("core/{}", "core/{}-staging"), ("release/{}", "staging/{}")],
+)
+def test_staging_is_paired_wherever_the_word_stands(shipping, staging):
+    pairs = [(v, shipping.format(v), staging.format(v)) for v in ("2019.3", "2020.1")]
+    choice = choose({name: 1 for _, *names in pairs for name in names})
+    assert [(ln.version, ln.branch, ln.staging) for ln, _ in choice.lines] == pairs
 
 
 def test_branches_left_out_have_their_reason():
@@ -160,3 +213,57 @@ def test_since(text, expected):
 def test_unclear_or_future_since_is_refused(text):
     with pytest.raises(ServicingError, match="--since"):
         read_since(text, NOW)
+
+
+@pytest.mark.parametrize("idle", [1, 220])
+def test_a_stray_plain_branch_does_not_hide_the_live_lines(idle):
+    lines = ["vs17.8", "vs17.11", "vs17.12", "vs17.14"]
+    strays = {"servicing/18.3": idle, "release/2.0": 3000}
+    assert targets(choose(dict.fromkeys(lines, 1) | strays, days=365)) == lines
+
+
+def test_an_early_since_does_not_change_the_scheme():
+    idle = {"vs17.12": 1, "vs17.14": 1, "release/1.0": 300, "release/2.0": 200}
+    assert targets(choose(idle, days=365)) == ["vs17.12", "vs17.14"]
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "LEGO: Pull request from lego/hb_5df43909 to main (#21)",
+        "Update translations from Transifex",
+        "Translated using Weblate (German)",
+        "Merge maintenance into main following 4.0.5 release (#10)",
+    ],
+)
+def test_translations_and_merges_back_are_housekeeping(subject):
+    assert is_housekeeping(subject, ["a.json"])
+
+
+@pytest.mark.parametrize(
+    ("subject", "path", "recurs"),
+    [
+        ("Sync schema 1.{} (#1{})", "schema.json", True),
+        ("Sync schema 1.{} (#1{})", "{}.json", False),
+        ("Fix issue {} (#1{})", "a.c", False),
+        ("Merge commit from fork", "a.c", False),
+    ],
+)
+def test_what_recurs(subject, path, recurs):
+    changes = {str(n): (subject.format(n, n), [path.format(n)]) for n in range(3)}
+    assert recurring(changes) == (set(changes) if recurs else set())
+
+
+@pytest.mark.parametrize(
+    ("subject", "path", "word"),
+    [
+        ("Fix crash on exit", "a.c", "crash"),
+        ("net: avoid a use-after-free", "a.c", "use-after-free"),
+        ("Don't panic on empty input", "a.go", "panic"),
+        ("Add a crash reporter", "a.c", None),
+        ("Fix a hang in a flaky test", "a.c", None),
+        ("Fix crash on exit", "docs/a.rst", None),
+    ],
+)
+def test_symptom(subject, path, word):
+    assert symptom(subject, [path]) == word

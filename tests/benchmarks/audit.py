@@ -1,14 +1,16 @@
 """How many real backports `audit` shows as present, and how its time grows with the commits."""
 
 import json
+import os
 import subprocess
 import sys
-import time
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import median
 
 from bot.audit.gaps import Audit, find_gaps
 from bot.audit.mainline import arrivals
@@ -18,6 +20,7 @@ from bot.git.repository import Repository
 from tests.benchmarks.corpus import Case, borrowed, clone_of, git, parser, read_cases
 
 SIZES = (100, 1000)
+ROOT, RELEASE = Path(__file__).parents[2], "3fcd39a"
 
 
 @contextmanager
@@ -29,11 +32,40 @@ def with_branches(clone: Path) -> Iterator[Path]:
         yield where
 
 
-def command(where: Path, *options: str) -> tuple[str, float]:
-    start = time.perf_counter()
+def cpu_time() -> float:
+    """Of this process and of those that it has waited for."""
+    return sum(os.times()[:4])
+
+
+def command(where: Path, *options: str, code: Path = ROOT) -> tuple[str, float]:
+    start = cpu_time()
     args = [sys.executable, "-m", "bot", "audit", str(where), *options]
-    done = subprocess.run(args, capture_output=True, text=True, check=True)
-    return done.stdout, time.perf_counter() - start
+    env = os.environ | {"PYTHONPATH": str(code)}
+    done = subprocess.run(args, capture_output=True, text=True, check=True, cwd=code, env=env)
+    return done.stdout, cpu_time() - start
+
+
+def against_release(where: Path, _: list[Case]) -> str:
+    """`--json` here and in release 0.1.0, in turns, and the cells that they disagree on."""
+    with tempfile.TemporaryDirectory() as name:
+        git(ROOT, "archive", f"--output={name}/source.tar", RELEASE)
+        subprocess.run(["tar", "-xf", "source.tar"], cwd=name, check=True)
+        ways = [(Path(name), ()), (ROOT, ()), (ROOT, ("--quick",))]
+        runs = [[command(where, "--json", *more, code=c) for c, more in ways] for _ in range(3)]
+    old, new, quick = (median(seconds for _, seconds in each) for each in zip(*runs, strict=True))
+    before, after = (
+        {
+            (f["commit"], b): c["outcome"]
+            for f in json.loads(text)["fixes"]
+            for b, c in f["lines"].items()
+        }
+        for text, _ in runs[0][:2]
+    )
+    changed = Counter((before[k], after[k]) for k in before.keys() & after if before[k] != after[k])
+    return (
+        f"{new:.1f} s against {old:.1f} s ({new / old:.2f}), changed {dict(changed)}; "
+        f"with --quick {quick:.1f} s ({quick / old:.2f})"
+    )
 
 
 def by_default(where: Path, cases: list[Case]) -> str:
@@ -51,6 +83,7 @@ def by_default(where: Path, cases: list[Case]) -> str:
     outcomes = Counter(cell["outcome"] for cell in cells.values())
     return (
         f"{report['commits']} commits, {len(lines)} lines, {len(report['gaps'])} gaps, "
+        f"{len(report['candidates'])} candidates, "
         f"present {found}/{len(wanted)}, table {table_time:.1f} s, JSON {json_time:.1f} s, "
         f"cells {dict(outcomes)}"
     )
@@ -104,11 +137,11 @@ def scaling(where: Path, _: list[Case]) -> str:
     starts = [datetime.fromtimestamp(int(stamps[size - 1]), UTC) for size in SIZES]
 
     def gaps(since: datetime) -> float:
-        start = time.perf_counter()
+        start = cpu_time()
         with Repository(where) as repo:
             lines = [(Line(version=b, branch=b), repo.resolve(b)) for b in branches]
             find_gaps(repo, repo.resolve("HEAD"), lines, since)
-        return time.perf_counter() - start
+        return cpu_time() - start
 
     def table(since: datetime) -> float:
         return command(where, f"--since={since.isoformat()}", f"--branch={','.join(branches)}")[1]
@@ -120,7 +153,12 @@ def scaling(where: Path, _: list[Case]) -> str:
     return ", ".join(results)
 
 
-MEASURES = {"default": by_default, "history": in_all_history, "scaling": scaling}
+MEASURES = {
+    "default": by_default,
+    "history": in_all_history,
+    "scaling": scaling,
+    "release": against_release,
+}
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from tests.report.sample import Sample
 SIZES = (500, 5000)
 REPOS = [f"acme/repo-{number}" for number in range(20)]
 PATHS = (
-    "", "backports", "backports?q=component+7&state=at-risk", "matrix", "approvals", "releases",
+    "", "backports", "backports?q=component+7", "matrix", "approvals", "releases",
     "releases/2024-02", "fix/acme/repo-1/2", "api/backports", "backports.csv", "calendar.ics",
     "metrics",
 )  # fmt: skip

@@ -1,36 +1,31 @@
-"""Prints cases for any clone, by pairing commits through their `cherry picked from` trailers."""
+"""Prints cases for any clone: the backports that `servicing-bot replay` finds there."""
 
 import argparse
 import json
-import random
-import re
+from dataclasses import asdict
 from pathlib import Path
 
-from tests.benchmarks.corpus import borrowed, clone_of, git, plain_pick
+from bot.audit.clone import mainline_of, read_clone
+from bot.audit.pairs import find_pairs
+from bot.git.repository import Repository
+from tests.benchmarks.corpus import borrowed, clone_of, plain_pick
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("repo", metavar="OWNER/NAME")
     options.add_argument("--clones", type=Path, required=True)
-    options.add_argument("--sample", type=int, default=250)
+    options.add_argument("--limit", type=int, default=500, help="the newest")
     args = options.parse_args()
     clone = clone_of(args.clones, args.repo)
-    mainline = set(git(clone, "rev-list", "--no-merges", "HEAD").split())
-    log = git(clone, "log", "-z", "--no-merges", "--format=%H %P %B", "--all", "--not", "HEAD")
-    pairs = []
-    for entry in log.split("\0"):
-        sources = re.findall(r"\(cherry picked from commit ([0-9a-f]{40})\)", entry)
-        if len(sources) == 1 and sources[0] in mainline:
-            landed, onto = entry.split()[:2]
-            pairs.append((sources[0], onto, landed))
-    with borrowed(clone) as where:
-        for source, onto, landed in random.Random(0).sample(pairs, min(args.sample, len(pairs))):
-            tree = plain_pick(where, source, onto)
-            same = tree == git(where, "rev-parse", f"{landed}^{{tree}}")
-            plain = "same" if same else "differs" if tree else "conflict"
-            case = {"repo": args.repo, "source": source, "onto": onto, "landed": landed}
-            print(json.dumps(case | {"paired_by": "trailer", "plain": plain}))
+    with Repository(clone) as repo, borrowed(clone) as where:
+        for pair in find_pairs(repo, mainline_of(repo, read_clone(repo), None).tip)[: args.limit]:
+            tree = plain_pick(where, pair.source, pair.onto)
+            plain = (
+                "same" if tree == repo.tree_of(pair.landed) else "differs" if tree else "conflict"
+            )
+            case = {"repo": args.repo, "branch": pair.line, **asdict(pair), "plain": plain}
+            print(json.dumps(case))
 
 
 if __name__ == "__main__":

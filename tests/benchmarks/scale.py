@@ -92,12 +92,13 @@ def measure(seed, repos=1, open_prs=0, merged_prs=0, comments=0, new_backport=Fa
         row |= {"MB": round(max(memory, import_memory)), "idle requests": charged(world)}
         if new_backport:
             world.clock.now = system_clock()
+            world.topics = HEADS  # so that no open PR has the fix's branch, and with it its change
             fix = world.fix()
             passes(world, 2)
             world.author.comment(fix, "/backport to 8.0")
             row["new backport"] = charged(world)
             row["the pass after"] = charged(world)
-            assert world.row(fix)["pr"]
+            assert world.row(fix)["pr"] > fix
         print(row, flush=True)
         return seconds
 

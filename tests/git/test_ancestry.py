@@ -1,4 +1,11 @@
+import random
 from itertools import product
+
+import pytest
+
+from bot.git import graph
+from bot.git.objects import format_commit
+from bot.git.queries import parts_of
 
 
 def test_close_commits_have_the_bases_that_git_gives(project):
@@ -9,3 +16,30 @@ def test_close_commits_have_the_bases_that_git_gives(project):
     for a, b in product(commits, repeat=2):
         base = project.git("merge-base", a, b)
         assert (project.repo.merge_base(a, b), project.repo.is_ancestor(a, b)) == (base, base == a)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_history_in_memory_answers_as_git_does(project, seed, monkeypatch):
+    monkeypatch.setattr(graph, "FEW", 5)
+    rng, shop = random.Random(seed), project.repo.workshop
+    commits = [project.tip()]
+    for number in range(40):
+        parents = tuple(rng.sample(commits[-6:], min(rng.choice([1, 1, 1, 2, 3]), len(commits))))
+        who = b"a <a@example.com> %d +0000" % (4_000_000_000 + number)
+        commits.append(shop.write("commit", format_commit(shop.empty_tree, parents, who, who, b"")))
+    questions = [(rng.choice(commits), rng.sample(commits, rng.randrange(3))) for _ in range(30)]
+
+    def answers():
+        repo = project.repo
+        return [
+            (
+                repo.between(tip, bases, 99),
+                parts_of(repo, (tip,)),
+                repo.is_ancestor(tip, commits[20]),
+            )
+            for tip, bases in questions
+        ]
+
+    expected = answers()
+    project.repo.expect_many()
+    assert answers() == expected

@@ -153,3 +153,22 @@ def test_text_never_becomes_an_option(project):
     for call in (project.repo.resolve, project.repo.has, lambda c: attempt(project.repo, [c], c)):
         with pytest.raises(GitError, match="--all"):
             call("--all")
+
+
+@pytest.mark.parametrize(
+    ("on_release", "on_main"),
+    [
+        ({"other": "1"}, {"dir/a": "changed", "dir/new": "new"}),
+        ({"dir/a": None, "moved/a": numbered()}, {"dir/new": "new"}),
+        ({"dir/new/inner": "1"}, {"dir/new": "new"}),
+        ({"dir/b": "1"}, {"dir/a": None, "moved/a": numbered()}),
+        ({"fresh": "a file"}, {"fresh/new": "new"}),
+    ],
+)
+def test_a_fix_whose_files_the_target_left_alone_is_still_as_git_picks_it(
+    project, on_release, on_main
+):
+    project.cut({"dir/a": numbered()})
+    onto, fix = project.commit("release", on_release), project.commit("main", on_main)
+    trial = attempt(project.repo, [fix], onto, adapt=False)
+    assert (trial.commit and project.tree(trial.commit)) == project.cherry_picked(onto, fix)

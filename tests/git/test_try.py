@@ -85,10 +85,95 @@ def test_every_caution_has_its_sentence():
         assert re.fullmatch(r"(?!Check this result).+\.", sentence)
 
 
-def test_a_branch_that_only_the_remote_has_is_pointed_out(project):
-    project.git("update-ref", "refs/remotes/origin/release-8", "main")
-    with pytest.raises(ServicingError, match="did you mean origin/release-8"):
-        run("main", "--onto", "release-8", "--git-dir", str(project.path))
+@pytest.fixture
+def lines(project, monkeypatch):
+    """A fix that conflicts on 4.0, 5.0 and 6.0, which only the remote has."""
+    monkeypatch.chdir(project.path)
+    start = project.cut({"code.txt": numbered(l7="old")})
+    project.commit("main", {"code.txt": numbered(l7="new")}, "Respell (#112)")
+    for version in ("4.0", "5.0", "6.0"):
+        project.git("update-ref", f"refs/remotes/origin/release/{version}", start)
+    return project.commit("main", {"code.txt": numbered(l7="new, fixed")}, "Fix it (#12)")
+
+
+def land(project, version, line_7, message):
+    ref = f"refs/remotes/origin/release/{version}"
+    project.on("port", ref)
+    commit = project.commit("port", {"code.txt": numbered(l7=line_7)}, message)
+    project.git("update-ref", ref, commit)
+    return commit
+
+
+def answers(*args):
+    return [json.loads(line) for line in run(*args, "--json").splitlines()]
+
+
+@pytest.mark.parametrize("fix", ["#12", "12", "https://github.com/acme/runtime/pull/12/files"])
+@pytest.mark.parametrize("onto", ["4.0", "v4.0", "release/4.0", "origin/release/4.0"])
+def test_a_pr_and_a_line_go_by_the_names_that_audit_prints(project, lines, fix, onto):
+    land(project, "4.0", "new", "Catch up")
+    (answer,) = answers(fix, "--onto", onto)
+    assert project.file(answer["commit"]) == numbered(l7="new, fixed")
+
+
+def test_unknown_names_say_what_there_is(lines):
+    with pytest.raises(ServicingError, match="no commit on main says that it is #1;"):
+        run("#1", "--onto", "4.0")
+    with pytest.raises(ServicingError, match=r"the lines: 4\.0, 5\.0, 6\.0"):
+        run("#12", "--onto", "4.0", "--onto", "7.0")
+
+
+def test_another_repositorys_pr_is_refused_and_a_branch_is_no_pr(project, lines):
+    project.git("remote", "add", "origin", "https://github.example.com/fork/runtime.git")
+    project.git("branch", "12/topic", "main^")
+    assert answers("12/topic", "--onto", "4.0")[0]["outcome"] == "clean"
+    assert answers("https://github.example.com/acme/runtime/pull/12", "--onto", "4.0")
+    with pytest.raises(ServicingError, match="another repository"):
+        run("https://github.example.com/acme/sdk/pull/12", "--onto", "4.0")
+
+
+def test_each_target_gets_its_answer(project, lines):
+    land(project, "5.0", "new", "Catch up")
+    found = answers(lines, "--onto", "4.0", "--onto", "5.0")
+    assert [(a["onto"], a["outcome"]) for a in found] == [("4.0", "conflict"), ("5.0", "clean")]
+
+
+@pytest.mark.parametrize("message", ["[5.0] Fix it", "Port #12", "Port\n\nBackport of {}"])
+def test_the_nearest_merged_sibling_is_found(project, lines, message):
+    near = land(project, "5.0", "old, fixed", message.format(lines))
+    land(project, "6.0", "old, fixed otherwise", message.format(lines))
+    (answer,) = answers(lines, "--onto", "4.0")
+    assert (answer["outcome"], answer["like"]) == ("adapted", near)
+    assert project.file(answer["commit"]) == numbered(l7="old, fixed")
+    assert f"{near[:12]} on release/5.0" in run(lines, "--onto", "4.0")
+    assert run(lines, "--onto", "4.0", "--no-adapt").startswith("conflict")
+
+
+def test_a_reverted_or_unmerged_backport_or_the_lines_own_future_is_no_sibling(project, lines):
+    before = land(project, "4.0", "old", "Other work")
+    land(project, "4.0", "old, fixed", "Fix it")
+    wrong = land(project, "5.0", "old, broken", "Fix it")
+    land(project, "5.0", "old", f"Undo\n\nThis reverts commit {wrong}.")
+    project.on("topic", "origin/release/6.0")
+    project.commit("topic", {"code.txt": numbered(l7="old, proposed")}, "Fix it")
+    assert answers(lines, "--onto", before)[0]["outcome"] == "conflict"
+
+
+def test_a_sibling_can_be_named(project, lines):
+    project.on("topic", "origin/release/6.0")
+    sibling = project.commit("topic", {"code.txt": numbered(l7="old, proposed")})
+    assert "here      +old, proposed" in run(lines, "--onto", "4.0", "--like", "topic")
+    unrelated = land(project, "5.0", "old", "Other work")
+    assert "was not used" in run(lines, "--onto", "4.0", "--like", unrelated)
+    command = [sys.executable, "-m", "bot", "try", "--stdin"]
+    done = subprocess.run(command, input=b"#12 4.0 topic\n", capture_output=True, check=True)
+    assert json.loads(done.stdout)["like"] == sibling
+
+
+def test_a_resolver_can_be_given(lines):
+    (answer,) = answers(lines, "--onto", "4.0", "--resolver", "git checkout --theirs .")
+    assert (answer["outcome"], answer["resolved"]) == ("adapted", True)
+    assert "conflict markers in code.txt" in run(lines, "--onto", "4.0", "--resolver", "true")
 
 
 def test_the_version_needs_no_command():

@@ -48,6 +48,8 @@ def test_serve_queues_by_schedule_and_webhook_and_reads_only_the_store(cluster):
 
     assert_backported_once(world, fix)
     assert requests.get(f"{url}api/backports").json()["backports"] == world.status()
+    for path in ("backports?q=Topic-1", f"fix/{REPO}/{fix}"):
+        assert "Change topic-1" in requests.get(url + path).text
     assert (list(serve.data_dir.iterdir()), (worker.data_dir / "mirrors").is_dir()) == ([], True)
     assert (serve.stop(), worker.stop()) == (0, 0)
     assert cluster.sql("SELECT * FROM procrastinate_workers") == []

@@ -27,11 +27,12 @@ from bot.rules.approval import base_id
 from bot.rules.lines import lines_of
 from bot.rules.orders import orders_on
 from bot.rules.scene import Scene
+from bot.serve.web.guard import Guard
 from bot.serve.web.site import site
 from bot.store.store import Store
 from bot.wording.templates import BUILT_IN
 from tests.faults.story import play
-from tests.world import REPO, make_seed, open_world
+from tests.world import REPO, STAGING_9, make_seed, open_world
 
 HERE = Path(__file__).parent
 DESTINATION = f'[[digest.to]]\nissue = "{REPO}#1"'
@@ -40,6 +41,7 @@ DESTINATION = f'[[digest.to]]\nissue = "{REPO}#1"'
 def interface():
     """One line for each name that a program or a configuration may rely on."""
     commands = typer.main.get_command(app).commands
+    routes = site(None, Config(), None, None, Guard(Config(), {}, None), None).routes
     templates = next(root for root in BUILT_IN if root.is_dir())
     keys = (
         (t, name, key)
@@ -56,7 +58,7 @@ def interface():
             if o[0] == "-"
         ),
         *(f"key {table.__name__} {name}.{key}".replace(" .", " ") for table, name, key in keys),
-        *(f"route {route.path}" for route in site(None, Config(), None, None).routes),
+        *(f"route {route.path}" for route in routes),
         *(f"template {path.name}" for path in templates.glob("*.*")),
     }
 
@@ -79,6 +81,26 @@ def on_github(store, config, now):
     return to_jsonable_python(found)
 
 
+def use_more(world):
+    """Each kind of decision and link, so that later releases must read them all."""
+    held, rejected, ordered = (world.backport() for _ in range(3))
+    ported = world.fix()
+    port = world.propose(STAGING_9, title="Port by hand")
+    world.dev.comment(port, f"/servicing carries #{ported}")
+    world.fix(body="/backport to 8.0")
+    world.make_ready(held)
+    world.admin.label(held, "NO-MERGE")
+    meeting = world.admin.request("POST", "issues", {"title": "Meeting"}).json()["number"]
+    seen = world.pull(ordered)["head"]["sha"]
+    decisions = f"/servicing approve #{ordered}@{seen}\n/servicing reject #{rejected}: too risky"
+    world.clock.advance(minutes=1)
+    world.rm.comment(meeting, decisions)
+    world.rm.comment(port, "/servicing defer")
+    world.dev.comment(ordered, "/servicing merge")
+    world.run()
+    world.run()
+
+
 def main(release):
     folder = HERE / release
     folder.mkdir()
@@ -87,6 +109,7 @@ def main(release):
         seed.mkdir()
         with open_world(make_seed(seed), directory) as world:
             play(world)
+            use_more(world)
             world.configure(repo=DESTINATION)
             config, now = world.config, world.clock()
             with Store(config) as store:

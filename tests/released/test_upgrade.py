@@ -1,18 +1,12 @@
 """Release 0.1.0, really installed, services a sandbox. Then the present code takes over."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
 from tests.openings import Copy
-from tests.stories.bots import elsewhere, this_checkout
+from tests.stories.bots import this_checkout
 from tests.stories.play import perform, read
 from tests.stories.stage import open_stage
 
-RELEASE = "3fcd39a"
-ROOT = Path(__file__).parents[2]
 # On 9.0 and 10.0 too, because there are only three fixes.
 MONTH = """
 run; fix C squash; cut_line; fix A squash; fix B squash;
@@ -32,20 +26,6 @@ STATES = {
     ("A", "10.0"): "merged",  # picked directly
     ("B", "10.0"): "open",
 }
-
-
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    source, target = folder / "source.tar", folder / "installed"
-    archive = ["git", "-C", ROOT, "archive", "--prefix=source/", f"--output={source}", RELEASE]
-    if subprocess.run(archive, capture_output=True, check=False).returncode:
-        pytest.skip(f"this copy lacks commit {RELEASE}; fetch the whole history")
-    install = ["install", "--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile"]
-    subprocess.run([sys.executable, "-m", "pip", *install, "--target", target, source], check=True)
-    with elsewhere(sys.executable, target) as bot:
-        assert Path(bot("location")).is_relative_to(target)
-        yield bot
 
 
 def standing(stage):

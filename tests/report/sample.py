@@ -56,6 +56,9 @@ class Sample:
     def configure(self, toml="", calendar="[calendar]", top=""):
         repos = "".join(f'[[repos]]\nname = "{name}"\n' for name in self.names)
         self.file.write_text(f"{top}\n{calendar}\n{repos}\n{toml}\n")
+        self.reload()
+
+    def reload(self):
         self.config = load(self.file)
         self.upcoming = self.release("2024-02")
 
@@ -94,6 +97,7 @@ class Sample:
             merged_at=NOW - timedelta(days=days - 1.5) if landed else None,
             answers=ANSWERS,
             size=(2, 14, 3),
+            head=f"{pr:040x}" if pr and state in ("open", "ready") else "",
             comparison=f"It makes the same change as #{fix}.",
             fix_titles={fix: title},
         )

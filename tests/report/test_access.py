@@ -123,3 +123,11 @@ def test_other_webhooks_wake_nothing(sample, serve, monkeypatch):
     off = serve(sample)
     assert "GITHUB_WEBHOOK_SECRET" in deliver(off, about(RUNTIME), "").json()["error"]
     assert site.woken == off.woken == []
+
+
+def test_a_companion_is_hidden_once_its_repository_turns_private(make_sample, serve):
+    sample = make_sample(private=[SDK])
+    sample.configure("[serve]\npublic = true")
+    as_last_read = Link(SDK.upper(), 7, "open", "https://x.example", "Old plan", private=False)
+    sample.add(200, companions=(as_last_read,))
+    assert "Old plan" not in serve(sample).text("fix/acme/runtime/100")

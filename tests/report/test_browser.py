@@ -84,6 +84,45 @@ def test_a_release_manager_gets_around_without_javascript(tab, month):
     assert "1 at risk" in page.locator(".leading h2").inner_text()
 
 
+@pytest.mark.parametrize("view", ["", "backports", "matrix", "releases/2024-02"])
+def test_on_a_phone_the_results_and_the_filter_are_on_screen(tab, month, view):
+    page = tab(viewport={"width": 360, "height": 640}, java_script_enabled=False)
+    page.goto(month.url + view)
+    if not view:
+        page.get_by_text("Search and filter").click()
+    page.get_by_label("Search", exact=True).fill("dns")
+    page.locator("[name=line]").select_option("7.0")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Filter").click()
+    for shown in (page.locator(".title").first, page.get_by_label("Active filters")):
+        box = shown.bounding_box()
+        assert 0 <= box["y"] < box["y"] + box["height"] <= 640
+    assert "Retry DNS" in page.locator(".title").first.inner_text()
+    page.get_by_role("link", name="Remove Search: dns").click()
+    assert page.url == f"{month.url}{view}?line=7.0"
+
+
+def test_after_back_the_controls_agree_with_the_list(tab, month):
+    page = tab()
+    page.goto(month.url + "backports?line=7.0")
+    listed = page.locator(".title").all_inner_texts()
+    page.locator("[name=line]").select_option("8.0")
+    page.locator("[name=q]").fill("never applied")
+    page.locator(".title").first.click()
+    page.wait_for_url("**/fix/**")
+    page.go_back()
+    assert [page.locator(f"[name={name}]").input_value() for name in ("line", "q")] == ["7.0", ""]
+    assert page.locator(".title").all_inner_texts() == listed
+
+
+def test_a_click_selects_a_lines_notes(tab, month):
+    page = tab()
+    page.goto(month.url + "releases/2024-02")
+    page.locator(".notes").last.click()
+    selected = page.evaluate("getSelection().toString()")
+    assert selected.strip() == page.locator(".notes").last.text_content().strip() != ""
+
+
 def test_the_keyboard_is_enough(tab, month):
     page = tab()
     page.goto(month.url + "backports")
@@ -103,7 +142,8 @@ def test_hostile_text_stays_text_and_fits_a_phone(tab, hostile):
     for view in VIEWS:
         page.goto(hostile.url + view)
         page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        assert page.locator("script, main img, [href*='evil']").count() == 0, view
+        live = "script, main img, [href*='evil']:not(.written a)"  # an answer may link to the web
+        assert page.locator(live).count() == 0, view
         assert page.evaluate("document.documentElement.scrollWidth") <= 320, view
         assert ("<b>" if "?" in view else "<script>alert(1)") in page.inner_text("main")
     assert all(url.startswith(hostile.url) for url in loaded)

@@ -70,11 +70,12 @@ def test_notes_take_the_written_note_or_else_the_fixs_title(sample):
     def notes(*args):
         return command(sample.file, "notes", "--line", *args)
 
+    url = "https://github.example/acme/runtime/pull"
     assert notes("v8", "--release", "Feb 2024").stdout.splitlines() == [
         "## 8.0: 2024-02",
         "",
-        "- Fix \\<b\\> ([#200](https://github.example/acme/runtime/pull/200))",
-        "- Links work. (UUM-1, [#201](https://github.example/acme/runtime/pull/201))",
+        f"- Fix \\<b\\> ([#100]({url}/100) via [#200]({url}/200))",
+        f"- Links work. (UUM-1, [#101]({url}/101) via [#201]({url}/201))",
     ]
     everything = notes("8.0").stdout
     assert everything.index("2024-02") < everything.index("2024-01") < everything.index("Last")

@@ -9,6 +9,7 @@ import pytest
 from apprise.plugins.slack import NotifySlack
 
 from bot.config.load import ConfigError
+from bot.model.backport import Backport
 from bot.report.delivery import Courier
 from bot.report.destinations import chat
 from bot.report.digest import digest_text
@@ -231,6 +232,21 @@ def test_a_destination_gets_only_its_share(make_sample, receiver):
     assert "Choose from: acme/runtime, acme/sdk" in typo
     shares = [[n for n in (200, 201, 202) if f"/{n}" in post["message"]] for post in receiver.posts]
     assert shares == [[202], [201], [200, 201]]
+
+
+def test_only_a_private_destination_hears_of_a_security_gap(sample, receiver):
+    scopes = ['private = true\nlines = ["8.0"]', "", 'public = true\nrepos = "runtime"']
+    sample.configure("".join(f"{CHAT}{scope}\n" for scope in scopes))
+    sample.add(200)
+    lacking = Backport(101, sample.make(201, "A hole", security=True), exposed=True)
+    sample.store.save(sample.states[RUNTIME], {}, [101], [lacking])
+    sample.gap(50, "A hole", confidential=True)
+    assert results(sample, CHAT_URL=f"json://{receiver.address}") == ["sent"] * 3
+    for words in ("A hole", "security"):
+        assert [words in str(post) for post in receiver.posts] == [True, False, False]
+    for to in (f"{CHAT}public = true", '[[digest.to]]\nissue = "acme/runtime#1"'):
+        with pytest.raises(ConfigError, match="`private` is for mail or chat"):
+            sample.configure(f"{to}\nprivate = true")
 
 
 def test_teams_gets_one_card_within_its_limit(sample, make_receiver, tls):

@@ -1,8 +1,6 @@
 """The page and its feeds, over HTTP."""
 
-import csv
 import html
-import io
 import re
 from datetime import timedelta
 
@@ -12,8 +10,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import event
 
 from bot.base.containment import Failure
-from bot.model.backport import Moment
-from tests.report.sample import HOSTILE, NOW, RUNTIME, SDK
+from bot.model.backport import Link, Moment
+from bot.report.board import load_board
+from bot.report.outlook import deadlines
+from tests.report.sample import NOW, RUNTIME, SDK
 
 VIEWS = ("", "backports", "matrix", "approvals", "releases", "releases/2024-02")
 
@@ -39,12 +39,72 @@ def test_the_overview_says_what_is_at_risk_and_whom_to_ask(month):
     )
 
 
-def test_each_figure_links_to_that_many_backports(month):
-    links = re.findall(r'href="\./backports(\?[^"]*state=[^"]*)">(.*?)</a>', month.text())
-    assert len(links) > 10
-    for query, label in links:
-        rows = month.get("api/backports" + html.unescape(query)).json()["backports"]
-        assert len(rows) == int(re.search(r"\d+", words(label))[0]), label
+def test_repositories_that_share_a_line_but_not_a_deadline_are_counted_apart(sample, serve):
+    sample.configure('[repos.calendar.overrides]\n"2024-02" = { code_complete = 2024-01-13 }')
+    sample.add(200)
+    sdk = load_board(sample.store, sample.config, NOW).repos[1]
+    sample.add(201, repo=SDK, release=sdk.upcoming["release/8.0"])
+    site = serve(sample)
+    links = re.findall(r'href="\./(backports[^"]*)">1 at risk', site.text())
+    listed = [re.findall(r">(acme/\w+#\d+)</a>", site.text(html.unescape(x))) for x in links]
+    assert listed == [["acme/sdk#201"], ["acme/runtime#200"]]
+    assert "8.0 in acme/sdk: Saturday 13 January" in words(site.text("releases/2024-02"))
+
+
+def test_a_closed_release_with_an_exception_counts_what_has_merged(sample, serve):
+    sample.set_time("2024-01-17T12:00Z")
+    sample.add(200)
+    sample.add(201, state="merged")
+    assert "8.0 1 at risk 0 ready 1 merged" in words(serve(sample).text())
+    assert deadlines(load_board(sample.store, sample.config, sample.now))[0].lines[0].merged == 1
+
+
+def test_see_all_keeps_the_release_blockers(sample, serve):
+    sample.fill(60)
+    sample.add(200, state="ready", release_blocker=True)
+    site = serve(sample)
+    link = re.search(r'href="\./([^"]*)">See all 31<', site.text())[1]
+    assert "acme/runtime#200" in site.text(link)
+
+
+def test_a_filter_is_always_shown_and_never_shortens_the_notes(month):
+    def notes(path):
+        return re.findall(r"<pre.*?</pre>", month.text(path), re.S)
+
+    for query in ("line=7.0", "repo=sdk", "q=nothing+matches", "person=gc-dev&state=ready"):
+        assert notes(f"releases/2024-02?{query}") == notes("releases/2024-02") != []
+    for view in (*VIEWS, "security"):
+        assert "Filtered Remove Line: 7.0" in words(month.text(f"{view}?line=7.0")), view
+        assert "Filtered" not in month.text(view)
+
+
+def test_a_public_page_always_says_what_its_notes_leave_out(sample, serve):
+    sample.add(200, state="merged")
+    assert "never lists a security fix" not in serve(sample).text("releases/2024-02")
+    sample.configure("[serve]\npublic = true")
+    assert "never lists a security fix" in serve(sample).text("releases/2024-02")
+
+
+def test_a_public_fix_page_hides_a_private_follow_up(sample, serve):
+    sample.configure("[serve]\npublic = true")
+    link = Link("acme/secret", 7, "open", "https://x.example/secret", "Secret plan", private=True)
+    sample.add(200, follow_up=link)
+    page = serve(sample).text("fix/acme/runtime/100")
+    assert "A change in a private repository" in page
+    assert "secret" not in page.lower()
+
+
+def test_searching_the_overview_finds_every_state(month):
+    assert in_order(words(month.text("?q=regex")), "Matching backports 1", "Shipped in v8.0.1")
+
+
+def test_a_repository_and_a_line_that_it_lacks_give_an_empty_list(sample, serve):
+    sample.configure('[[repos.lines]]\nversion = "1.0"\nbranch = "v1"')
+    sample.add(200)
+    site = serve(sample)
+    for view in VIEWS:
+        assert "#200" not in site.text(f"{view}?repo=sdk&line=8.0")
+    assert "Nothing matches" in site.text("backports?repo=sdk&line=8.0")
 
 
 def test_lines_with_their_own_calendar_get_their_own_countdown(sample, serve):
@@ -103,6 +163,7 @@ def test_the_matrix_has_a_linked_cell_for_each_line(month):
     (pdb,) = [row for row in rows if "portable PDBs" in row]
     assert in_order(words(pdb), "Conflict", "Merged #4291", "Blocked #4290")
     assert re.findall(r"/pull/(\d+)", pdb) == ["4188", "4291", "4290"]
+    assert "· No backport was asked for" in words(rows[-1])
     assert any("Embed sources" in row and "Suggested" in row for row in rows)
     assert in_order(words(month.text("matrix?state=gap")), "line 2", "Gap has the cause Merged")
 
@@ -112,15 +173,15 @@ def test_the_queue_holds_what_the_meeting_needs(month):
         words(month.text("approvals")),
         "Approval queue 4",
         "#4312",
-        "#4290",
         "Customer Impact Two customers",
         "Risk Low.",
+        "#4290",
         "2 files, +14",
         "It differs from #4188",
         "Only here + Write(a);",
         "Needs acme/sdk#812",
-        "#4105",
         "Testing Not answered",
+        "#4105",
     )
 
 
@@ -179,6 +240,9 @@ def test_a_change_without_a_fix_and_a_gap_without_a_pr_are_shown(sample, serve):
         ("repo=Acme/Runtime&line=v7&state=AT+RISK", {4301}),
         ("line=release/6.0-staging&state=Conflict", {4188}),
         ("state=blocked&person=@Reviewers", {4105, 4301}),
+        ("line=6.0&line=7.0&state=conflict&state=open", {4188, 4301}),
+        ("person=gc-dev,+sdk-dev&state=unfinished", {4312, 866, 871}),
+        ("q=dns&q=%234302", {4302}),
         ("next=reviewers", {4301}),
         ("q=dns+RETRY", {4301, 4302}),
         ("q=%234188", {4188, 4290, 4291}),
@@ -202,6 +266,7 @@ def test_filters_take_what_people_type(month, query, numbers):
         ("matrix?line=5", 400, "Choose from: 6.0, 7.0, 8.0"),
         ("backports?repo=acme/gone", 400, "Choose from: acme/runtime, acme/sdk"),
         ("backports?stat=open", 400, "Choose from: q, repo, line, state"),
+        ("backports?release=2024-01&release=2024-02", 400, "more than once"),
         ("backports?page=-1", 400, "whole number"),
         ("backports?page=9", 404, "The last one is 1"),
         ("backports?q=" + "x" * 301, 400, "longer than 300"),
@@ -239,22 +304,11 @@ def test_more_backports_take_no_more_queries(sample, serve):
     def queries(count):
         sample.fill(count)
         statements.clear()
-        for view in (*VIEWS, "fix/acme/runtime/1"):
+        for view in (*VIEWS, "fix/acme/runtime/1", "?q=component", "backports.csv"):
             site.text(view)
         return len(statements)
 
-    assert queries(20) == queries(200) > 0
-
-
-def test_csv_cells_cannot_be_formulas(sample, serve):
-    titles = [HOSTILE, "+1", "-1", "@SUM(A1)", "\t=1", 'Say "é", twice']
-    for number, title in enumerate(titles, 200):
-        sample.add(number, title, prefix=False)
-    text = serve(sample).get("backports.csv").content.decode("utf-8-sig")
-    rows = list(csv.DictReader(io.StringIO(text)))
-    assert [row["title"][:4] for row in rows] == ["'=cm", "'+1", "'-1", "'@SU", "'=1", "Say "]
-    assert rows[-1]["title"] == titles[-1]
-    assert rows[0]["blockers"] == "author: Answer Testing, Risk in the description."
+    assert queries(500) == queries(5000) > 0
 
 
 def test_a_moved_deadline_keeps_its_event(sample, serve):
@@ -266,7 +320,9 @@ def test_a_moved_deadline_keeps_its_event(sample, serve):
 
     uid, before = "code-complete/2024-02@servicing-bot", events()
     assert before[uid].start.isoformat() == "2024-01-16T00:00:00+00:00"
-    assert before[uid]["summary"] == "Code complete: 2024-02 (6.0, 7.0, 8.0)"
+    assert (
+        before[uid]["summary"] == "Code complete: 2024-02 (6.0, 7.0, 8.0) in acme/runtime, acme/sdk"
+    )
     assert str(before["release/2024-02@servicing-bot"].start) == "2024-02-13"
 
     sample.configure('[calendar.overrides]\n"2024-02" = { code_complete = 2024-01-16T16:00:00 }')

@@ -19,8 +19,9 @@ from bot.model.markers import Ledger
 from bot.model.protection import Protection, RequiredCheck, Rules
 from bot.model.pull import Event, Pull, RepoInfo
 from bot.rules import approval, labels, readiness
+from bot.rules.commands import parse
 from bot.rules.lines import lines_of
-from bot.rules.orders import orders_on
+from bot.rules.orders import Order
 from bot.rules.reading import read
 from bot.rules.scene import Scene
 from bot.wording.templates import Wording
@@ -143,7 +144,9 @@ def trio(on, *timeline):
 
 def accepted(thread):
     """The thread as a release that accepted all of its commands left it."""
-    from_orders = {order.key: order.at for order in orders_on(scene(), thread)}
+    pull = thread.pull
+    orders = (Order(pull.number, e, c) for e in pull.events("comment") for c in parse(e.text))
+    from_orders = {order.key: order.at for order in orders}
     return replace(thread, ledger=Ledger(handled=from_orders))
 
 

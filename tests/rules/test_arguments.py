@@ -33,14 +33,18 @@ def did_nothing(decided):
 @pytest.mark.parametrize(
     ("on", "command", "word"),
     [
-        (BACKPORT, "approve #15 #16", "#15"),
+        (BACKPORT, "approve #15-#18", "#15-#18"),
         (BACKPORT, "approve 15", "15"),
+        (BACKPORT, "approve\r\n#15, #16\r\n", "#15"),
+        (BACKPORT, "defer:\n\n- #15\n- #16", "#15"),
+        (FIX, "/backport status 15", "15"),
+        (FIX, "/backport status CVE-2027-0001", "cve-2027-0001"),
         (BACKPORT, "approve for 2027-03", "2027-03"),
         (BACKPORT, "approve for March", "march"),
         (BACKPORT, "approve 9.O", "9.o"),
         (BACKPORT, "approve 8.0 9.O", "9.o"),
-        (BACKPORT, f"approve {a.URL}/pull/15", f"{a.URL}/pull/15"),
-        (BACKPORT, "approve #15@1a2b3c4", "#15@1a2b3c4"),
+        (BACKPORT, f"approve see {a.URL}/pull/15", f"{a.URL}/pull/15"),
+        (BACKPORT, "approve #15@main", "#15@main"),
         (BACKPORT, "approve @abcdefa", "@abcdefa"),
         (BACKPORT, "approve looks good for 9.0", "9.0"),
         (BACKPORT, "approve once CI passes", "once"),
@@ -50,16 +54,15 @@ def did_nothing(decided):
         (BACKPORT, "approve nine", "nine"),
         (FIX, "approve 8.0 #15", "#15"),
         (FIX, "approve 8.0 if it builds", "if"),
-        (BACKPORT, "reject #15 too risky", "#15"),
+        (BACKPORT, "reject #15 already fixes it", "#15"),
         (BACKPORT, "reject PR 15, too risky", "15"),
         (BACKPORT, "reject for 9.0, too risky", "9.0"),
         (FIX, "reject 8.0 9.O too risky", "9.o"),
-        (BACKPORT, "more-info acme/sdk#4 who hits it?", "acme/sdk#4"),
-        (BACKPORT, "consider #4", "#4"),
-        (BACKPORT, "defer 2024-04 #15", "#15"),
-        (BACKPORT, "exception #15 why", "#15"),
+        (BACKPORT, "more-info acme/sdk#4 is related?", "acme/sdk#4"),
+        (BACKPORT, "consider for #4", "#4"),
+        (BACKPORT, "defer 2024-04 #15 first", "#15"),
+        (BACKPORT, "exception #15 is urgent", "#15"),
         (BACKPORT, "exception 2024-13 why", "2024-13"),
-        (BACKPORT, "exception for 2024-03 why", "2024-03"),
         (BACKPORT, "waive review #15", "#15"),
         (BACKPORT, "waive review and checks, it is urgent", "checks"),
         (BACKPORT, "waive checks if only the flaky one fails", "if"),
@@ -77,10 +80,10 @@ def did_nothing(decided):
         (FIX, "follow-up #3 #4", "#4"),
         (FIX, "needs none #3", "#3"),
         (FIX, "needs #3 4", "4"),
-        (BACKPORT, "/backport cancel #15", "#15"),
+        (BACKPORT, "/backport cancel #15 replaces it", "#15"),
         (FIX, "/backport cancel 8.0 #15", "#15"),
-        (FIX, "/backport #15 to 8.0", "#15"),
-        (FIX, "/backport status #15", "#15"),
+        (FIX, "/backport to 8.0 #15", "#15"),
+        (FIX, "/backport status like #15", "#15"),
     ],
 )
 def test_it_names_the_word_that_it_does_not_understand(on, command, word):
@@ -93,7 +96,7 @@ def test_it_names_the_word_that_it_does_not_understand(on, command, word):
 @pytest.mark.parametrize(
     ("command", "reason"),
     [
-        ("defer #15", "unknown-release"),
+        ("defer until #15", "unknown-release"),
         ("sign-off security", "unknown-rule"),
         ("sign-off NuGetter", "unknown-rule"),
         ("waive #15 review", "unknown-blocker"),
@@ -109,6 +112,7 @@ def test_it_refuses_a_name_that_it_does_not_know(command, reason):
     "command",
     [
         "approve thanks",
+        "approve\n#12 explains why.",
         "approve, looks good",
         "approve LGTM :shipit: \N{ROCKET}",
         "approve +1, thank you @dev42!",
@@ -166,7 +170,8 @@ def test_a_command_that_names_another_target_never_lands_here(seed):
         after = dice.choice(["", "thanks", "too risky", "looks good"])
         command = f"{verb} {dice.choice(before)} {target} {after}"
         decided = decide(BACKPORT, dice.choice([command, command.upper()]))
-        assert (did_nothing(decided), len(decided.refusals)) == (True, 1), command
+        answers = [*decided.refusals, *decided.reading.aimed]
+        assert (did_nothing(decided), len(answers)) == (True, 1), command
 
 
 OLD_ORDERS = ["reject #15 too risky", "defer 2024-04 #15", "waive review #15", "sign-off other"]

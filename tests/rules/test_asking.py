@@ -8,6 +8,8 @@ from tests.world import STAGING_8, STAGING_9
 BOTH = [STAGING_8, STAGING_9]
 ALIAS = 'aliases = ["@jenkins port"]'
 LABELS = 'labels.request = "backport-{version}"'
+STYLES = 'labels.request = ["backport-{version}", "target/{branch}"]'
+TWICE = ["author: +backport-9.0", f"author: +target/{STAGING_9}"]
 OWN_LABEL = f'lines = [{{version = "8.0", branch = "{STAGING_8}", label = "to-8"}}]'
 SEVERAL = """lines = [
     {version = "8.0", branch = "release/8.0"},
@@ -37,6 +39,9 @@ def after(*steps, settings="", **fields):
         (AGEING, ["author: /backport all"], [STAGING_9]),
         (LABELS, ["author: +Backport-8.0", "author: +backport-9.0", "author: +area-pdb"], BOTH),
         (LABELS, ["author: +backport-9.0", "author: -backport-9.0"], []),
+        (STYLES, ["author: +backport-8.0", f"author: +target/{STAGING_9}"], BOTH),
+        (STYLES, [*TWICE, "author: -backport-9.0"], [STAGING_9]),
+        (STYLES, [*TWICE, "author: -backport-9.0", f"author: -target/{STAGING_9}"], []),
         ("", ["author: > /backport 8.0", "author: ```\n/backport 8.0\n```"], []),
         ("", ["author: Try /backport 8.0", "author: /azp run"], []),
         ("", ["bot: /backport to 8.0", "helper[bot]: /backport to 8.0"], []),

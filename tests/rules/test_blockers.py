@@ -17,6 +17,7 @@ SAMPLES = {
     "after": RELEASE,
     "attempt": Values(trial=Values(files=["a.cs"])),
     "evidence": Values(kind="trailer", commit="1a2b3c4"),
+    "hotfix": RELEASE,
     "line": Line(version="8.0", branch="release/8.0"),
     "lines": SCENE.lines,
     "link": Values(repo="acme/sdk", number=3, state="unreadable"),

@@ -6,7 +6,7 @@ import pytest
 from bot.git.messages import read_clues, with_trailers
 from bot.model import grammar
 from bot.model.grammar import Form, Trailer
-from bot.rules import mentions, recognise
+from bot.rules import citations, mentions
 from tests.rules.test_recognise import SHA, pull
 
 HERE = "acme/runtime"
@@ -57,7 +57,7 @@ def test_which_reader_trusts_which_form(form, readers):
     found = {
         "references": mentions.references(text, HERE),
         "culprits": mentions.culprits(f"Regressed in {text}", HERE),
-        "cited": recognise.cited(pull(body=f"Backport of {text}"), HERE).numbers,
+        "cited": citations.cited(pull(body=f"Backport of {text}"), HERE),
         "clues": read_clues(f"Backport of {text}").references,
     }
     assert [reader for reader in found if found[reader]] == readers.split()
@@ -89,10 +89,10 @@ def test_the_pr_that_landed_a_commit(subject, merged, squashed):
         (f"back-ported from commit {SHA}", False),
     ],
 )
-def test_only_gits_own_words_link_a_pr_to_a_commit(text, in_gits_words):
+def test_trailers_in_gits_words_and_in_others(text, in_gits_words):
     assert grammar.trailers(text) == [Trailer(SHA, in_gits_words)]
     assert read_clues(f"Fix\n\n{text}").picked_from == (SHA,)
-    assert recognise.cited(pull(body=text), HERE).commits == ((SHA,) if in_gits_words else ())
+    assert citations.trailers(text) == ([SHA] if in_gits_words else [])
 
 
 @pytest.mark.parametrize(
@@ -119,6 +119,21 @@ def test_titles_of_reverts(title, looks_so, quoted):
     assert (grammar.looks_like_revert(title), grammar.reverted_title(title)) == (looks_so, quoted)
 
 
+@pytest.mark.parametrize(
+    ("lines", "number"),
+    [
+        ("PR-URL: https://h/acme/runtime/pull/12\nReviewed-By: dev", 12),
+        ("PR-URL: https://h/acme/runtime/pull/12\r\nBackport-PR-URL: #13\r", 13),
+        ("Pull Request resolved: https://h/acme/runtime/pull/12", 12),
+        ("Closes #12 from dev/topic.", 12),
+        ("Closes #12", None),
+        ("See PR-URL: #12", None),
+    ],
+)
+def test_the_pr_that_a_landing_script_names(lines, number):
+    assert read_clues(f"Fix\n\n{lines}").pr == number
+
+
 def test_what_a_message_reverts():
     message = f"Reverts {HERE}#12\nReverts #13\nIt Reverts #14\nThis reverts commit\n{SHA}."
     assert grammar.reverted_prs(message) == [12, 13]
@@ -139,7 +154,7 @@ def test_what_is_written_is_read_back(seed):
 
         commits = [dice.randbytes(20).hex() for _ in forms]
         message = with_trailers(text.encode(), commits).decode()
-        assert recognise.trailers(message) == list(read_clues(message).picked_from) == commits
+        assert citations.trailers(message) == list(read_clues(message).picked_from) == commits
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -149,8 +164,8 @@ def test_any_text_can_be_read_and_a_mention_is_never_proof(seed):
         text = "".join(dice.choices(SCRAPS, k=dice.randint(1, 12)))
         assert all(0 < m.number < 2**31 for m in grammar.mentions(text, list(Form)))
         mentions.culprits(f"Regressed in {text}", HERE)
-        recognise.cited(pull(text, text), HERE)
-        assert set(recognise.trailers(text)) <= set(read_clues(text).picked_from)
+        citations.cited(pull(text, text), HERE)
+        assert set(citations.trailers(text)) <= set(read_clues(text).picked_from)
 
         message = f"Fix\n\n{text}"
         mention = WRITTEN[dice.choice(list(Form))].format(repo=HERE, number=77)

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from bot.rules.sections import answers, fill
+from bot.rules.sections import Form, answers
 
 NAMES = ("Customer Impact", "Regression", "Testing", "Risk")
 
@@ -107,7 +107,7 @@ def test_exactly_the_answered_sections_count(shape, seed):
     found = {name: answer.split() for name, answer in answers(body, NAMES).items()}
     assert found == {name: answer.split() for name, answer in written.items()}
 
-    filled = answers(fill(body, dict.fromkeys(NAMES, "Offered.")), NAMES)
+    filled = answers(Form(NAMES).fill(body, dict.fromkeys(NAMES, "Offered.")), NAMES)
     assert {n: a.split() for n, a in filled.items()} == {
         n: (written[n] or "Offered.").split() for n in NAMES
     }
@@ -130,4 +130,69 @@ def test_improvised_answers(body, risk):
 
 
 def test_filling_adds_a_missing_section():
-    assert fill("Backport of #1", {"Risk": "Low."}) == "Backport of #1\n\n## Risk\n\nLow."
+    filled = Form(NAMES).fill("Backport of #1", {"Risk": "Low."})
+    assert filled == "Backport of #1\n\n## Risk\n\nLow."
+
+
+@pytest.mark.parametrize("form", ["## {}\nSo.", "**{}**\nSo.", "{}: So.", "{}\n---\nSo."])
+@pytest.mark.parametrize(
+    ("heading", "name"),
+    [
+        ("Test plan", "Testing"),
+        ("Test Coverage", "Testing"),
+        ("Testing done", "Testing"),
+        ("How Has This Been Tested?", "Testing"),
+        ("How did you verify this change?", "Testing"),
+        ("Regression tests", "Testing"),
+        ("QA sign off", "Testing"),
+        ("Who is affected?", "Customer Impact"),
+        ("Impact on users", "Customer Impact"),
+        ("Risk of regression", "Risk"),
+        ("What are the risks?", "Risk"),
+        ("Is it a regression from the last release?", "Regression"),
+        ("Performance impact", None),
+        ("Known test failures", None),
+        ("What is this change?", None),
+    ],
+)
+def test_other_wordings_of_a_heading(form, heading, name):
+    found = Form(NAMES, {"testing": ["QA Sign-off"]}).answers(form.format(heading))
+    assert {n: a for n, a in found.items() if a} == ({name: "So."} if name else {})
+
+
+@pytest.mark.parametrize("answer", ["Unit tests", "**Manual testing**", "Tests added: two"])
+@pytest.mark.parametrize("name", ["Testing", "Risk"])
+def test_an_answer_that_reads_like_a_heading_is_still_one(name, answer):
+    assert answers(f"## {name}\n{answer}", NAMES)[name] == answer
+
+
+BLANK = """## Customer Impact
+Describe who is affected.
+## Regression
+- [ ] Yes
+- [ ] No
+## Test plan
+_How did you check it?_
+N/A
+## Risk
+Delete as needed:
+- High
+- Low
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "answered"),
+    [
+        ("", "", {}),
+        ("\n", " \r\n", {}),
+        ("Describe who is affected.", "*describe who is affected*", {}),
+        ("affected.", "affected.\nEverybody.", {"Customer Impact": "Everybody."}),
+        ("Describe who is affected.", "N/A", {"Customer Impact": "N/A"}),
+        ("[ ] No", "[x] No", {"Regression": "- [x] No"}),
+        ("- High\n", "", {"Risk": "- Low"}),
+    ],
+)
+def test_the_templates_own_text_is_no_answer(old, new, answered):
+    found = Form(NAMES, templates=[BLANK]).answers(BLANK.replace(old, new))
+    assert {name: answer for name, answer in found.items() if answer} == answered

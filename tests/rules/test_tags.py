@@ -34,7 +34,7 @@ def at(day):
         (HOTFIX, "01-10", ["01-16"], False, True, "2024-02"),  # this line had no hotfix
         (HOTFIX, "01-10", ["01-23", "01-25"], False, True, "2024-02"),
         (HOTFIX, "01-10", ["01-20", "01-25"], True, True, "2024-02"),
-        (HOTFIX, "01-20", ["01-21"], False, True, "hotfix"),
+        (HOTFIX.replace("}", ", hotfix = false}"), "01-20", ["01-21"], False, True, "hotfix"),
         (HOTFIX, "01-20", ["01-23", "01-24"], False, True, "2024-02"),
     ],
 )

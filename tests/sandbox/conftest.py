@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
 
 import jwt
 import pytest
@@ -23,6 +24,7 @@ ROLES = {
     "reader": "read",
     "stranger": None,
 }
+CALLBACK = "http://127.0.0.1/signed-in"
 UNPROTECTED = dict.fromkeys(
     ["required_status_checks", "enforce_admins", "required_pull_request_reviews", "restrictions"]
 )
@@ -116,6 +118,23 @@ class Site:
         )
         self.box.add_app(7, "servicing", public.decode(), **permissions)
         return self.sign()
+
+    def authorize(self, login, **query):
+        """A person's way through the App's web flow. Gives what the callback is told."""
+        client_id = self.box.allow_sign_in("servicing", "secret", CALLBACK)
+        address = f"{self.url}/login/oauth/authorize?{urlencode({'client_id': client_id} | query)}"
+        answer = requests.post(address, {"login": login}, allow_redirects=False)
+        place, _, told = answer.headers["Location"].partition("?")
+        assert place == CALLBACK
+        return {"client_id": client_id, **dict(parse_qsl(told))}
+
+    def exchange(self, **fields):
+        address, wanted = f"{self.url}/login/oauth/access_token", {"Accept": "application/json"}
+        return requests.post(address, {"client_secret": "secret"} | fields, headers=wanted).json()
+
+    def signed_in(self, login):
+        """The installed App, acting as a person."""
+        return self.person(self.exchange(**self.authorize(login))["access_token"])
 
     def sign(self, key=None, lifetime=300):
         now = int(time.time())

@@ -1,13 +1,20 @@
 import subprocess
 import sys
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+import requests
 import typer
 from typer.testing import CliRunner
 
+from bot.base.clock import system_clock
 from bot.base.errors import ServicingError
 from bot.cli.sandbox import sandbox
+from bot.config.schema import Config
+from bot.github.user import User
 from bot.sandbox.people import Person
+from bot.serve.web.sessions import web_flow
+from tests.report.signing_in import free_url
 
 
 def test_the_command_serves_until_it_is_terminated(tmp_path, seed):
@@ -23,6 +30,27 @@ def test_the_command_serves_until_it_is_terminated(tmp_path, seed):
         finally:
             process.terminate()
     assert process.returncode == 0
+
+
+def test_people_can_sign_in_to_a_page_that_uses_it(tmp_path, seed):
+    page = free_url()
+    options = ["--dir", tmp_path / "data", "--repo", f"acme/runtime={seed}", "--sign-in", page]
+    command = [sys.executable, "-m", "bot", "sandbox", *options, "--user", "rm=admin"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().split()[-1]
+            environ = dict(process.stdout.readline().strip().split("=") for _ in range(2))
+            flow = web_flow(Config(github={"api_url": url}, serve={"url": page}), environ)
+            verifier = "v" * 48
+            sent = requests.post(
+                flow.address("s", verifier), {"login": "rm"}, allow_redirects=False
+            )
+            code = dict(parse_qsl(urlsplit(sent.headers["Location"]).query))["code"]
+            user = User(flow.settings, flow.redeem(code, verifier)[0], system_clock)
+            access = user.access(set())
+            assert access.login == "rm" and "acme/runtime" in repr(access)
+        finally:
+            process.terminate()
 
 
 @pytest.mark.parametrize(

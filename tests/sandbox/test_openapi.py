@@ -78,6 +78,8 @@ def test_every_route_answers_as_described(spec, site):
     installation = call("GET", "installation", by=signed)["id"]
     grant = call("POST", f"/app/installations/{installation}/access_tokens", by=signed)
     app = site.person(grant["token"])
+    call("GET", "/user/installations", by=site.signed_in("rm"))
+    call("GET", f"/user/installations/{installation}/repositories", by=site.signed_in("rm"))
 
     fields = {"title": "Fix it", "head": "fix", "base": "release", "body": "Fixes #2"}
     sha = call("POST", "pulls", fields, by=site.author)["head"]["sha"]
@@ -125,7 +127,7 @@ def test_every_route_answers_as_described(spec, site):
 
     call("GET", "")
     for path in f"""
-        /user /users/rm /rate_limit collaborators/rm/permission
+        /user /users/rm /rate_limit collaborators collaborators/rm/permission
         /orgs/acme/teams/tactics/members /orgs/acme/teams/tactics/memberships/rm
         pulls pulls/1 pulls/1 pulls/1/commits pulls/1/files pulls/1/reviews
         pulls/1/requested_reviewers issues issues/1 issues/1/events issues/1/labels

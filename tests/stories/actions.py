@@ -16,6 +16,7 @@ FIX = ("A", "A", "A", "B", "B", "C")
 LINE = ("8.0",) * 8 + ("9.0", "10.0", "10.0")
 METHOD = ("merge", "squash", "rebase")
 APPROVER = ("rm", "rm", "admin")
+DECISION = ("approve", "approve", "head", "stale", "later", "reject", "defer")
 NTH = tuple("01234567")
 # A rebuild reads 90 days back, and is documented to forget some of what is older.
 LONGEST = timedelta(days=85)
@@ -60,6 +61,17 @@ def merge_fix(stage, fix, method):
     stage.world.author.merge(_fix(stage, fix).number, method)
 
 
+@action(4, FIX)
+def land_by_push(stage, fix):
+    """As a script does: it pushes a commit that names the PR, and closes that."""
+    pull = _fix(stage, fix)
+    need(pull.state == "open")
+    message = f"Fix {fix}\n\nCloses #{pull.number}"
+    pull.pushed = stage.desk.commit(stage.seen.tips["main"], message, add=fix)
+    stage.move("main", pull.pushed)
+    stage.world.admin.close(pull.number)
+
+
 @action(1, FIX)
 def verify(stage, fix):
     need(any(stage.seen.landings[fix, line].standing for line in stage.seen.lines))
@@ -83,6 +95,21 @@ def ask_with(stage, fix, line, other):
     stage.world.author.comment(_fix(stage, fix).number, words)
 
 
+@action(1.5, FIX, LINE)
+def ask_in_description(stage, fix, line):
+    _tip(stage, line)
+    need(not _fix(stage, fix).body and (fix, line) not in stage.seen.requests)
+    stage.world.dev.edit_pr(_fix(stage, fix).number, body=f"/backport to {line}")
+
+
+@action(1.5, FIX, LINE, ("pr", "commit"))
+def ask_on_issue(stage, fix, line, name):
+    _tip(stage, line)
+    pull = _fix(stage, fix)
+    named = f"#{pull.number}" if name == "pr" else need(pull.merge_commit)
+    stage.world.dev.comment(_issue(stage), f"/backport {named} to {line}")
+
+
 @action(4, FIX, LINE)
 def cancel(stage, fix, line):
     request = need(stage.seen.requests.get((fix, line)))
@@ -93,16 +120,18 @@ def cancel(stage, fix, line):
 # Work by hand
 
 
-@action(4, (*FIX, "AB", "AB", "AC", "AC", "BC"), LINE, ("cited", "trailer"))
+@action(4, (*FIX, "AB", "AB", "AC", "AC", "BC"), LINE, ("cited", "trailer", "command"))
 def port(stage, fixes, line, clue):
-    """A PR with a commit for each fix. Its only clue is its description, or its trailers."""
+    """A PR with a commit for each fix. Its only clue is its text, its trailers or a command."""
     head, numbers = _tip(stage, line), [_fix(stage, fix).number for fix in fixes]
     need(not {*fixes} & stage.seen.git.marks(head))
     for fix in fixes:
         message = _picked(stage, fix) if clue == "trailer" else f"Mend {PLACES[fix][0]} by hand"
         head = stage.desk.commit(head, message, add=fix)
     cited = f"Backport of {', '.join(f'#{number}' for number in numbers)}\n"
-    _open(stage, head, staging(line), "Service it", cited if clue == "cited" else "")
+    number = _open(stage, head, staging(line), "Service it", cited if clue == "cited" else "")
+    if clue == "command":
+        stage.world.dev.comment(number, cited.replace("Backport of", "/servicing carries"))
 
 
 @action(2, FIX, LINE, ("-x", "-x", "bare"))
@@ -168,9 +197,37 @@ def review(stage, fix, line):
     stage.world.reviewer.review(number)
 
 
+@action(1, FIX, LINE)
+def request_review(stage, fix, line):
+    path = f"pulls/{_pull(stage, fix, line).number}/requested_reviewers"
+    need(stage.world.dev.request("POST", path, {"reviewers": ["reviewer"]}).ok)
+
+
 @action(4, FIX, LINE, APPROVER)
 def reject(stage, fix, line, by="rm"):
     getattr(stage.world, by).comment(_pull(stage, fix, line).number, "/servicing reject too risky")
+
+
+@action(8, FIX, LINE, DECISION, ("issue", "issue", "fix"), APPROVER)
+def meet(stage, fix, line, decision, place, by="rm"):
+    """One comment about the line's open PRs: a decision on this one, and approval of the rest."""
+    pull, now = _pull(stage, fix, line), stage.world.clock()
+    need(decision not in ("defer", "later") or not (pull.is_held(now) or stage.extras))
+    months = zip(dates.RELEASE_DAYS, dates.CODE_COMPLETES, strict=True)
+    later = [month for month, closes in months if closes >= now][1]
+    words = {
+        "approve": f"approve #{pull.number}",
+        "head": f"approve #{pull.number}@{pull.head[:9]}",
+        "stale": f"approve #{pull.number}@{stage.seen.tips[pull.base][:9]}",
+        "later": f"approve #{pull.number} for {later}",
+        "reject": f"reject #{pull.number}: too risky",
+        "defer": f"defer #{pull.number}",
+    }[decision]
+    others = {p.number for f in stage.seen.fixes for p in stage.seen.carriers(f, line, "open")}
+    if rest := " ".join(f"#{number}" for number in sorted(others - {pull.number})):
+        words += f"\n/servicing approve {rest}"
+    host = _issue(stage) if place == "issue" else _fix(stage, fix).number
+    getattr(stage.world, by).comment(host, f"/servicing {words}")
 
 
 @action(2)
@@ -244,6 +301,22 @@ def promote(stage, line, method):
     number = stage.world.admin.open_pr(staging(line), shipping(line), title)
     if not _merged(stage, number, method):
         stage.world.admin.close(number)
+
+
+@action(6, LINE)
+def merge_back(stage, line):
+    pulls = (p for p in stage.seen.pulls.values() if p.is_merge_back and p.line == line)
+    offer = need(next((pull for pull in pulls if pull.state == "open"), None))
+    need("WARNING" not in stage.world.pull(offer.number)["body"])
+    need(_merged(stage, offer.number, "merge"))
+
+
+@action(25, FIX, LINE)
+def name_for_hotfix(stage, fix, line):
+    need(dates.day_of(stage.world.clock()) <= need(stage.extras.get("hotfix")))
+    pull = need([pull for pull in stage.seen.carriers(fix, line) if pull.state != "closed"])[-1]
+    need(not pull.for_hotfix and not pull.decisions)
+    stage.world.admin.comment(pull.number, "/servicing exception hotfix")
 
 
 @action(14, LINE, ("light", "annotated"))
@@ -331,6 +404,13 @@ def empty_cache(stage):
 
 def _fix(stage, fix):
     return need(stage.seen.fixes.get(fix))
+
+
+def _issue(stage):
+    if not stage.seen.on_issue:
+        made = stage.world.admin.request("POST", "issues", {"title": "Servicing"})
+        return made.json()["number"]
+    return stage.seen.on_issue[0][0]
 
 
 def _tip(stage, line, branch=staging):

@@ -42,6 +42,13 @@ KNOWN = {
 
 # Random stories that failed, shrunk.
 FOUND = {
+    "pushed by a script, and picked unasked": "fix B open; land_by_push B; run; pick B 8.0 -x",
+    "ported from its head, and then pushed": "fix A open; port A 8.0 trailer; run; land_by_push A",
+    "a hotfix, with routine work on staging": (
+        f"extra_release; {MERGED}; fix C open; land_by_push C; port C 8.0 command; run;"
+        f"merge C 8.0 squash; name_for_hotfix C 8.0; wait 2; run; {SHIP}"
+    ),
+    "picked onto shipping, and merged back": "fix A squash; hotfix A 8.0; run; merge_back 8.0",
     "reverted on shipping after a squashed promotion": (
         "fix A squash; pick A 8.0 bare; promote 8.0 squash; revert_on_shipping A 8.0 direct"
     ),
@@ -91,6 +98,14 @@ FOUND = {
         "fix A merge; pick A 8.0 bare; promote 8.0 squash; tag 8.0 light; run;"
         "revert_on_shipping A 8.0 squash"
     ),
+    "a tag takes back what a squashed promotion brought": (
+        f"{MERGED}; promote 8.0 squash; tag 8.0 light; revert_on_shipping A 8.0 rebase;"
+        "tag 8.0 light"
+    ),
+    "shipped, reverted and shipped again, in three tags": (
+        f"{MERGED}; promote 8.0 rebase; tag 8.0 light; revert A 8.0 squash; promote 8.0 rebase;"
+        "tag 8.0 light; port A 8.0 trailer; merge A 8.0 merge; promote 8.0 merge; tag 8.0 light"
+    ),
     "asleep when an extra release takes its tag": (
         f"{MERGED}; promote 8.0 merge; tag 8.0 annotated; run; extra_release"
     ),
@@ -103,6 +118,25 @@ FOUND = {
     "deferred by an approver who lost the role": f"{ASKED}; hold A 8.0 defer; run; lose_role",
     "rejected but merged, and the approver lost the role": (
         "fix A squash; port A 8.0 cited; reject A 8.0; merge A 8.0 merge; run; lose_role"
+    ),
+    "picked, merged again, reverted, and its line changed": (
+        "fix B squash; ask B 8.0; fix A squash; run; pick B 8.0 bare; merge B 8.0 merge;"
+        "revert B 8.0 squash; hotfix A 8.0; run; merge_back 8.0"
+    ),
+    "reverted on shipping, merged back and restored": (
+        f"{MERGED}; promote 8.0 merge; revert_on_shipping A 8.0 rebase; run; merge_back 8.0;"
+        "revert_the_revert A 8.0 merge"
+    ),
+    "a tag ships shipping's own revert, which staging takes in and undoes": (
+        f"{MERGED}; {SHIP}; revert_on_shipping A 8.0 rebase; tag 8.0 annotated; run;"
+        "merge_back 8.0; revert_the_revert A 8.0 merge"
+    ),
+    "asleep when staging undoes what was merged back": (
+        "fix A squash; pick A 8.0 -x; promote 8.0 merge; revert_on_shipping A 8.0 merge; ask A 8.0;"
+        "run; merge_back 8.0; tag 8.0 annotated; run; merge A 8.0 merge"
+    ),
+    "a squashed promotion is no work of shipping's own, even for a rebuild": (
+        f"{MERGED}; wait code-complete; run; revert A 8.0 squash; promote 8.0 squash"
     ),
     "rejected, and closed by its author before a pass": (
         "fix A squash; port A 8.0 cited; ask A 8.0; run; reject A 8.0 rm; close A 8.0 dev"

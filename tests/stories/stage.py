@@ -106,6 +106,7 @@ class Stage:
             conduct.check_new_pulls(seen, objections, known),
             conduct.check_merges(seen, mergeable, self.rows),
             conduct.check_requests(seen),
+            conduct.check_answers(seen),
             conduct.check_leftovers(seen),
             conduct.check_gates(seen),
             states.check_status(seen, self.rows),
@@ -128,6 +129,9 @@ class Stage:
         for line in seen.lines:
             notes = self._output("notes", "--line", line)
             self._note(states.check_notes(seen, line, notes, self.rows))
+            for tag in (name for name in seen.tags if name.startswith(f"v{line}.")):
+                found = json.loads(self._output("notes", "--line", line, "--tag", tag, "--json"))
+                self._note(states.check_tag_notes(seen, line, tag, found))
         self._note(states.check_digest(self._output("digest"), self.rows))
 
     def run_quietly(self, kind):

@@ -81,7 +81,7 @@ def test_a_lie_in_any_view_is_noticed(stage):
 
     stage.bot = lying
     tell(stage, "read_views")
-    assert kinds(stage) == {"status", "pr-comment", "page", "where", "notes", "digest"}
+    assert kinds(stage) == {"status", "pr-comment", "page", "where", "notes", "tag-notes", "digest"}
 
 
 def test_misconduct_is_noticed(seed, tmp_path):

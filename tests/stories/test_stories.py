@@ -43,3 +43,13 @@ def test_a_story_that_the_bot_once_got_wrong(world, name):
 def test_a_random_story(seed, number):
     outcome = play(number, seed)
     assert not outcome.faults, str(outcome)
+
+
+def test_a_story_in_which_every_command_is_given_elsewhere(seed):
+    story = read(
+        "fix A squash; fix C merge; ask_in_description A 8.0; ask_on_issue C 8.0 commit; run;"
+        "meet A 8.0 later issue rm; run; push C 8.0; meet C 8.0 head fix rm; run; lose_role;"
+        "meet A 8.0 stale issue admin; run; meet C 8.0 reject issue admin"
+    )
+    outcome = play(story, seed)
+    assert (outcome.faults, outcome.story) == ([], story)

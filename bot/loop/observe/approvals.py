@@ -51,7 +51,7 @@ def recall(sources: Sources, scene: Scene, case: Case, carrier: Carrier) -> None
     ):
         found += _recorded_earlier(sources, scene, carrier)
     if not seen or (seen.head, seen.base, seen.fixes) != (pull.head, base, carrier.sources):
-        earlier = (event.id for thread in case.threads for event in thread.pull.timeline)
+        earlier = (event.id for thread in case.threads for event in thread.events)
         imported = not seen and not sources.state.imported and not carrier.said
         at = scene.now.replace(microsecond=0)
         tracked.sighting = Sighting(

@@ -1,7 +1,7 @@
 """Which commits a PR stands for, and which PR a commit came from."""
 
-from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from bot.git.landed import UnsureSelection, landed_commits, squashed
 from bot.git.process import GitError
@@ -18,6 +18,10 @@ def commits_of(sources: Sources, scene: Scene, pull: Pull) -> tuple[str, ...]:
         mirror.fetch([pull.head, scene.tip(pull.base)])
         return (squashed(mirror, pull.head, scene.tip(pull.base), pull.title),)
     mirror.fetch([merge])
+    if pull.pushed:
+        if any(mirror.workshop.commit(b).parents[0] != a for a, b in pairwise(pull.pushed)):
+            raise UnsureSelection("its commits were pushed with other work between them")
+        return pull.pushed
     return sources.cache.of(_landed, sources)(pull.number, merge, pull.head, pull.commit_count)
 
 
@@ -30,9 +34,11 @@ def best_guess(sources: Sources, scene: Scene, pull: Pull) -> tuple[str, ...]:
 
 
 def picks(sources: Sources, scene: Scene, fix: Pull, together: tuple[str, ...]) -> tuple[str, ...]:
-    """The fix's commits, after the earlier ones that were asked for with it, in mainline order."""
+    """The fix's commits, after the earlier ones that were asked for with it, in their order."""
     own = commits_of(sources, scene, fix)
-    earlier = {commit for name in together for commit in _earlier(sources, scene, name, own[0])}
+    earlier = {
+        commit for name in together for commit in _earlier(sources, scene, name, fix, own[0])
+    }
     depth = {c: sum(sources.is_ancestor(other, c) for other in earlier) for c in earlier}
     return (*sorted(earlier - set(own), key=lambda commit: (depth[commit], commit)), *own)
 
@@ -40,13 +46,6 @@ def picks(sources: Sources, scene: Scene, fix: Pull, together: tuple[str, ...]) 
 def pulls_with(sources: Sources, commit: str) -> list[int]:
     """The merged PRs that brought a commit. "None" holds only until a merged PR changes."""
     return sources.cache.of(_pulls_as_of, sources)(commit, sources.state.merges_seen)
-
-
-def fixes_within(sources: Sources, scene: Scene, commits: Sequence[str]) -> tuple[int, ...]:
-    """The fixes that these commits hold whole. One commit of a longer PR is not that fix."""
-    numbers = dict.fromkeys(n for commit in commits for n in pulls_with(sources, commit))
-    fixes = filter(scene.is_fix, sources.pulls(numbers))
-    return tuple(fix.number for fix in fixes if {*best_guess(sources, scene, fix)} <= {*commits})
 
 
 def _landed(sources: Sources, number: int, merge: str, head: str, count: int) -> tuple[str, ...]:
@@ -60,19 +59,18 @@ def _pulls_as_of(sources: Sources, commit: str, _: int) -> list[int]:
     return sources.cache.of(Client.merged_pulls_with, sources.github, keep=bool)(commit)
 
 
-def _earlier(sources: Sources, scene: Scene, name: str, first: str) -> tuple[str, ...]:
-    """Only what is on the mainline before the fix can come along with it."""
+def _earlier(sources: Sources, scene: Scene, name: str, fix: Pull, first: str) -> tuple[str, ...]:
+    """Only what is on the fix's branch before it can come along with it."""
     commits: tuple[str, ...] = ()
     if name.startswith("#"):
         for pull in sources.pulls([int(name[1:])]):
-            if scene.is_fix(pull) and pull.merge_commit:
+            if pull.base == fix.base and pull.merge_commit:
                 commits = commits_of(sources, scene, pull)
     else:
         with suppress(GitError):
             commits = (sources.mirror.resolve(name),)
     if not commits or not sources.is_ancestor(commits[-1], first):
         raise UnsureSelection(
-            f"{name} is not on {scene.repo.default_branch} before this fix; "
-            "name others, or cancel and ask again"
+            f"{name} is not on {fix.base} before this fix; name others, or cancel and ask again"
         )
     return commits

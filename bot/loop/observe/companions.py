@@ -5,7 +5,7 @@ from typing import Literal
 
 from bot.loop.observe import attempts
 from bot.loop.observe.sources import Sources
-from bot.model.backport import Link, Row
+from bot.model.backport import Backport, Link, Row
 from bot.model.case import Companion
 from bot.rules import mentions
 from bot.rules.mentions import Reference
@@ -44,20 +44,27 @@ def companion(
             state = "merged"
         release = tracked.release.id if tracked.release else None
         found = replace(found, number=tracked.number, url=tracked.url, state=state, release=release)
+        found = replace(found, confidential=tracked.security and not tracked.tag)
     serviced = other.is_in(scene.repo.name) or bool(sources.store.last_passes(other.repo))
     off_line = serviced and not tracked and found.state == "merged"
+    off_line = off_line and not any(b.exposed for b in _backports(sources, other))  # a secret
     line = next((line for line in scene.lines if line.version == version), None)
     for pull in sources.pulls([other.number]) if off_line and other.is_in(scene.repo.name) else ():
         off_line = not (line and attempts.presence(sources, scene, pull, line))
-    return Companion(found, off_line, mutual)
+    due = tracked.release if tracked and not tracked.tag else None
+    return Companion(found, off_line, mutual, due.release_date if due else None)
+
+
+def _backports(sources: Sources, other: Reference) -> list[Backport]:
+    last = next(iter(sources.store.last_passes(other.repo).values()), None)
+    if not (last and last.state):
+        return []
+    repo_id, number = last.state.info.id, other.number
+    return sources.store.backports_of(repo_id, {number} | sources.store.linked(repo_id, [number]))
 
 
 def _backport(sources: Sources, other: Reference, version: str) -> Row | None:
-    last = next(iter(sources.store.last_passes(other.repo).values()), None)
-    if not (last and last.state):
-        return None
-    repo_id, number = last.state.info.id, other.number
-    found = sources.store.backports_of(repo_id, {number} | sources.store.linked(repo_id, [number]))
+    found, number = _backports(sources, other), other.number
     of_fix = (b.row for b in found if b.fix == number and b.row.version == version)
     of_pr = (row for b in found for row in (b.row, *b.others) if row.pr == number)
     return next((row for row in (*of_fix, *of_pr) if row.state != "suggested"), None)

@@ -9,7 +9,7 @@ from bot.git import engine, queries
 from bot.git.mirror import Mirror
 from bot.loop.observe.sources import Sources
 from bot.model.case import Attempt, Carrier, Case, Fix
-from bot.rules.lines import head_for
+from bot.rules.lines import head_for, is_above_a_branch
 from bot.rules.scene import Scene
 
 WORKFLOW_GRACE = timedelta(minutes=10)
@@ -32,9 +32,11 @@ def aimed(
         return replace(attempt, up_to_date=bool(same) and open_carrier.inspection.base == tip)
     used = {(carrier.pull.head_branch, carrier.pull.head) for carrier in case.carriers.values()}
     merged = {c.pull.head_branch for c in case.carriers.values() if c.pull.merged_at}
-    stem = head_for(line, fix.pull.number)
+    stem = head_for(line, scene.branches, fix.pull.number)
     for name in (stem if n == 1 else f"{stem}-{n}" for n in count(1)):
         at = scene.branches.get(name)
+        if is_above_a_branch(name, scene.branches):
+            continue
         if at is None and name in merged:
             continue  # so that the merged PR's branch can be restored
         if at is None:

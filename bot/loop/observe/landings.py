@@ -1,5 +1,7 @@
 """Asks git where a fix has landed."""
 
+from dataclasses import replace
+
 from bot.base.errors import ServicingError
 from bot.config.schema import Line
 from bot.git import engine, queries
@@ -7,10 +9,11 @@ from bot.git.arrivals import Landed
 from bot.git.holdings import LineRefs
 from bot.git.landings import landings
 from bot.git.mirror import Mirror
+from bot.git.tags import holds_fix
 from bot.loop.observe.commits import best_guess
 from bot.loop.observe.sources import Sources
 from bot.model.case import Attempt, Carrier, Case, Fix
-from bot.model.landing import Landing
+from bot.model.landing import Landing, Tag
 from bot.model.pull import Pull
 from bot.rules.lines import age, is_supported, release_tags
 from bot.rules.scene import Scene
@@ -19,7 +22,7 @@ from bot.rules.scene import Scene
 def follow(sources: Sources, scene: Scene, case: Case, fix: Fix) -> None:
     """Looks for the fix on every line."""
     fix.followed = True
-    for line in scene.lines:
+    for line in scene.targets_for(fix.pull):
         carriers = case.carriers_of(fix.pull.number, line)
         merged = [carrier for carrier in carriers if carrier.pull.merge_commit]
         if merged:
@@ -46,13 +49,23 @@ def trace(
             case.carriers[landing.pr].landings[fix.number] = landing
 
 
+def is_held_by(
+    sources: Sources, scene: Scene, fix: Pull, line: Line, merged: list[Pull], tag: Tag
+) -> bool:
+    """A landing names only its first tag, so the line is traced as if it had just this one."""
+    refs = _refs(sources, scene, line, scene.branches.get(line.target, tag.commit))
+    carriers = tuple(_landed(sources, scene, pull) for pull in merged)
+    own = _landed(sources, scene, fix)
+    return sources.git(holds_fix)(own, replace(refs, tags=(tag,)), carriers)
+
+
 def on_mainline(sources: Sources, scene: Scene, fix: Pull) -> tuple[Landing, ...]:
     refs = _refs(sources, scene, scene.mainline, scene.tip(fix.base))
     return sources.git(landings)(_landed(sources, scene, fix), refs)
 
 
-def reverted_on_mainline(sources: Sources, scene: Scene, fix: Pull) -> str | None:
-    if not fix.merge_commit:
+def reverted_at_source(sources: Sources, scene: Scene, fix: Pull) -> str | None:
+    if not fix.merge_commit or fix.base not in scene.branches:
         return None
     tip = scene.tip(fix.base)
     sources.mirror.fetch([tip])

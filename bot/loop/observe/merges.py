@@ -53,7 +53,7 @@ def gather(sources: Sources, scene: Scene, carrier: Carrier, directives: Directi
             pushes = sources.cache.of(_pushes, sources, keep=bool)
             carrier.pushes = pushes(pull.number, pull.head, carrier.sighting.at.isoformat())
     elif pull.merged_at and tracked.tidy:
-        protected = "deletion" in scene.protection(head_for(carrier.line)).kinds
+        protected = "deletion" in scene.protection(head_for(carrier.line, scene.branches)).kinds
         tracked.tidy = scene.branches.get(pull.head_branch) == pull.head and not protected
         # Deleting a branch closes every PR to it or from it.
         carrier.branch_is_spare = bool(tracked.tidy) and not (

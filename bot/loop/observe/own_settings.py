@@ -8,6 +8,7 @@ from bot.config.load import OWN_FILE, ConfigError, with_own
 from bot.config.schema import Repo
 from bot.git.mirror import Mirror
 from bot.git.objects import Entry, shown
+from bot.git.repository import Repository
 from bot.store.memory import OwnSettings, RepoState
 
 TEMPLATES = ".github/servicing"
@@ -22,7 +23,7 @@ def read_own(mirror: Mirror, repo: Repo, state: RepoState, tip: str) -> OwnSetti
         return state.own
     mirror.fetch([tip])
     try:
-        return _read(mirror, repo, tip)
+        return read_at(mirror, repo, tip)
     except ConfigError as error:
         problem = f"{error}. The last good settings stay in force"
     if state.own.commit:
@@ -30,13 +31,13 @@ def read_own(mirror: Mirror, repo: Repo, state: RepoState, tip: str) -> OwnSetti
     paths = ("--", ".github")
     for commit in mirror.rev_list("--first-parent", f"--max-count={MAX_VERSIONS}", tip, *paths):
         try:
-            return replace(_read(mirror, repo, commit), commit=tip, problem=problem)
+            return replace(read_at(mirror, repo, commit), commit=tip, problem=problem)
         except ConfigError:
             continue
     return OwnSettings(tip, problem=problem)
 
 
-def _read(mirror: Mirror, repo: Repo, commit: str) -> OwnSettings:
+def read_at(mirror: Repository, repo: Repo, commit: str) -> OwnSettings:
     shop, tree = mirror.workshop, mirror.tree_of(commit)
     home = shop.entry(tree, b".github")
     for name in map(shown, shop.tree(home.oid) if home and home.is_directory else ()):
@@ -62,7 +63,7 @@ def _read(mirror: Mirror, repo: Repo, commit: str) -> OwnSettings:
     return OwnSettings(commit, settings, templates)
 
 
-def _text(mirror: Mirror, path: str, entry: Entry | None) -> str:
+def _text(mirror: Repository, path: str, entry: Entry | None) -> str:
     if not entry:
         return ""
     found = mirror.workshop.look_up(entry.oid) if entry.is_file else None

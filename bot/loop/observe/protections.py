@@ -14,15 +14,15 @@ def learn_new(sources: Sources, scene: Scene) -> None:
     """Reads the rules of new lines, after which checking them is free of the rate limit."""
     known = sources.state.rules
     lines = [line for line in scene.lines if is_supported(line, scene.now)]
-    if new := [line for line in lines if head_for(line) not in known]:
+    if new := [line for line in lines if head_for(line, scene.branches) not in known]:
         classic = sources.github.classic_protection([line.target for line in new])
         for line, protection in zip(new, classic, strict=True):
             known[line.target] = replace(known.get(line.target, Rules()), classic=protection)
-            before_pushing(sources, line)
+            before_pushing(sources, scene, line)
 
 
-def before_pushing(sources: Sources, line: Line) -> None:
-    of_route(sources, line.target, head_for(line))
+def before_pushing(sources: Sources, scene: Scene, line: Line) -> None:
+    of_route(sources, line.target, head_for(line, scene.branches))
 
 
 def of_route(sources: Sources, base: str, head: str) -> None:

@@ -7,8 +7,9 @@ from bot.base.hashing import short_hash
 from bot.loop.observe.sources import Sources
 from bot.model.echo import Echo
 from bot.model.pull import Cursor, Listed, ListedComment, same_name
+from bot.rules import commands
 from bot.rules.echoes import LAG, added
-from bot.rules.lines import line_of, request_label
+from bot.rules.lines import line_of, request_labels
 from bot.rules.scene import Scene
 
 # How far back an import reads closed PRs, and a rebuild reads comments.
@@ -23,7 +24,7 @@ def scan(sources: Sources, scene: Scene) -> set[int]:
     github, state = sources.github, sources.state
     moved = set(state.stale)
     branches = tuple(branch for line in scene.lines for branch in line.branches)
-    labels = [label for line in scene.lines if (label := request_label(line, scene.config))]
+    labels = [label for line in scene.lines for label in request_labels(line, scene.config)]
     interests = short_hash(
         repr((branches, labels, scene.aliases, scene.repo.default_branch, scene.repo.name))
     )
@@ -43,10 +44,18 @@ def scan(sources: Sources, scene: Scene) -> set[int]:
     state.stale |= touched & sources.tracked.keys()
     state.stale |= {pull.number for pull in listed if _concerns_us(scene, pull, labels)}
     addressed = {c.number for c in comments if sources.sieve.addresses_us(c.text)}
-    # A command may also be on an issue that a fix closes.
-    state.stale |= addressed | sources.store.linked(
-        scene.repo.id, addressed - sources.tracked.keys()
+    on_issues = {comment.number for comment in comments if comment.on_issue}
+    # The fixes that close an issue read its comments too.
+    state.stale |= addressed - on_issues | sources.store.linked(
+        scene.repo.id, addressed & on_issues | addressed - sources.tracked.keys()
     )
+    for comment in comments:
+        if comment.on_issue and commands.parse(comment.text, scene.aliases):
+            state.issues.add(comment.number)
+            state.stale.add(comment.number)
+            if comment.at >= github.now() - LAG:  # the list may be ahead of the next read
+                echo = Echo(comment.number, comment.at, holds=(comment.number,))
+                state.echoes = added(state.echoes, echo)
     for pull in listed:
         known = sources.tracked.get(pull.number)
         if pull.number in state.stale and not (known and known.pull.updated_at >= pull.updated_at):
@@ -60,9 +69,10 @@ def scan(sources: Sources, scene: Scene) -> set[int]:
     return moved
 
 
-def _concerns_us(scene: Scene, pull: Listed, request_labels: list[str]) -> bool:
-    asked = any(same_name(one, other) for one in pull.labels for other in request_labels)
-    if asked or line_of(pull.base, scene.lines):
+def _concerns_us(scene: Scene, pull: Listed, asking: list[str]) -> bool:
+    asked = any(same_name(one, other) for one in pull.labels for other in asking)
+    is_security = any(same_name(label, scene.config.labels.security) for label in pull.labels)
+    if asked or is_security or line_of(pull.base, scene.lines):
         return True
     # No list shows a command in a review, or a culprit in a linked issue.
     return pull.base == scene.repo.default_branch and pull.updated_at >= _horizon(scene)

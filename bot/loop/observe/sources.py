@@ -8,6 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from bot.base.containment import Failure
 from bot.git.mirror import Mirror
 from bot.git.repository import Identity
+from bot.git.resolver import Resolver
 from bot.github.client import Client
 from bot.github.neighbours import Neighbours
 from bot.github.pulls import PAGE
@@ -44,6 +45,8 @@ class Sources:
     cache: Cache
     creations: Creations
     signing_key: str = ""  # its file
+    resolver: Resolver | None = None  # only in a pass that may write
+    resolver_command: str = ""
     tracked: dict[int, Tracked] = field(default_factory=dict)
     rights: dict[str, Rights] = field(default_factory=dict)
     linked: dict[str, Seen] = field(default_factory=dict)
@@ -73,7 +76,9 @@ class Sources:
         to_check = {pull.number: pull for pull in held if self._is_worth_checking(pull)}
         suspects = wanted & state.unreadable.keys()  # alone, so that they spoil no batch
         for group, batching in ((wanted - suspects, state.batching), (suspects, Batching(1))):
-            for number, answer in self.github.pulls(sorted(group), to_check, batching):
+            for number, answer in self.github.pulls(
+                sorted(group), to_check, batching, state.issues
+            ):
                 if self._take(number, answer):
                     changed.add(number)
         return changed
@@ -98,6 +103,12 @@ class Sources:
                     self._doubt(number, "GitHub's answer about it is out of date")
             else:
                 own = echoes.unshown(answer, own)
+        elif number in state.issues:
+            pull = known.pull if known else None
+            if answer or (pull and pull.created_at >= now - MAX_LAG):
+                self._doubt(number, str(answer or "GitHub's answer leaves it out"))
+            elif pull:  # deleted or transferred, and its comments with it
+                pull = replace(pull, timeline=(), stamp=None)
         elif answer or known:
             pull = self._outline(number, answer, known.pull if known else None)
         else:
@@ -159,7 +170,7 @@ class Sources:
 
     def pulls(self, numbers: Iterable[int]) -> list[Pull]:
         """From memory where possible. Numbers that are not a PR's are left out."""
-        numbers = list(numbers)
+        numbers = [number for number in numbers if number not in self.state.issues]
         self.recall(numbers)
         if unknown := sorted(set(numbers) - self.tracked.keys()):
             # Issues and PRs share one sequence, so only a number past the newest can become a PR's.

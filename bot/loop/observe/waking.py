@@ -1,14 +1,16 @@
 """Finds the PRs that a line's new commits speak of, so that a finished backport can sleep."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import chain
 
-from bot.git import content
+from bot.git import content, queries
 from bot.git.repository import Repository
 from bot.github.client import Client
 from bot.loop.observe.commits import pulls_with
+from bot.loop.observe.merged import numbers_in
 from bot.loop.observe.scan import HISTORY
 from bot.loop.observe.sources import Sources
+from bot.model.backport import BranchPoint
 from bot.rules.scene import Scene
 
 MAX_DEPTH = 4  # a revert of a revert of a pick of the fix
@@ -22,22 +24,55 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
     mainline = scene.branches.get(scene.repo.default_branch)
     if not (moved and mainline):
         return set()
-    numbers: set[int] = set()
+    numbers: dict[str, set[int]] = {branch: set() for branch in moved}
     for branch, tip in moved.items():
         read = state.tips.get(branch)
         if read or tip != mainline:  # a line that was just cut has no commits of its own
-            # A promotion may name nothing, so staging tells what the shipping branch holds.
-            lines = (line for line in scene.lines if line.branch == branch != line.target)
-            staging = [tips[line.target] for line in lines if line.target in tips]
-            mirror.fetch([mainline, *moved.values(), *staging])
+            # A promotion or a merge back may name nothing, so the other branch tells what it holds.
+            names = (b for line in scene.lines if branch in line.branches for b in line.branches)
+            others = [tips[name] for name in names if name != branch and name in tips]
+            mirror.fetch([mainline, *moved.values(), *others])
             horizon = scene.since - HISTORY
-            for commit in _worth_reading(mirror, read, tip, mainline, horizon, staging):
-                numbers |= _named_by(sources, commit) or _by_title(sources, commit, tip, mainline)
-    found = {pull.number for pull in sources.pulls(sorted(numbers))}
-    for number in found:
-        sources.tracked[number].named, sources.tracked[number].attention = True, "always"
+            for commit in _worth_reading(mirror, read, tip, mainline, horizon, others):
+                numbers[branch] |= spoken_of(sources, commit, tip, mainline)
+        if branch not in state.branch_points and any(x.branch == branch for x in scene.lines):
+            state.branch_points[branch] = _branch_point(sources, scene, tip, mainline)
+    found = sources.pulls(sorted(set().union(*numbers.values())))
+    for pull in found:
+        tracked, line = sources.tracked[pull.number], scene.line_of(pull)
+        elsewhere = (numbers[b] for b in numbers if not (line and b in line.branches))
+        tracked.named |= any(pull.number in named for named in elsewhere)
+        tracked.attention = "always"
     state.tips = tips
-    return found
+    return {pull.number for pull in found}
+
+
+def outdated(sources: Sources, scene: Scene) -> set[int]:
+    """Sleeping fixes whose rows would mislead the release check or a public page."""
+    store, repo_id, label = sources.store, scene.repo.id, scene.config.labels.security
+    own = [backport for other, backport in store.backports() if other == repo_id]
+    known = {n for b in own if b.row.security for n in (b.fix, b.row.number)}
+    labelled = (p for p in store.pulls_mentioning(repo_id, f'"{label}"') if p.has_label(label))
+    # Release 0.1.0 kept neither who declined a fix nor the lines that were cut with it.
+    upgraded = {b.fix for b in own if b.row.holds and not b.row.commit}
+    return upgraded | ({pull.number for pull in labelled} - known)
+
+
+def spoken_of(sources: Sources, commit: str, tip: str, mainline: str) -> set[int]:
+    """The PRs that a commit of a line may carry or revert."""
+    return _named_by(sources, commit) or _by_title(sources, commit, tip, mainline)
+
+
+def _branch_point(sources: Sources, scene: Scene, tip: str, mainline: str) -> BranchPoint:
+    """By first parents, because a line may have been merged back into the mainline."""
+    if tip == mainline:
+        return BranchPoint(tip, scene.now)
+    repo = sources.mirror
+    later = repo.rev_list("--first-parent", mainline, f"^{tip}")
+    parents = repo.workshop.commit(later[-1]).parents if later else (mainline,)
+    if not parents:  # the two share no history
+        return BranchPoint("", datetime.min.replace(tzinfo=UTC))
+    return BranchPoint(parents[0], queries.committed_at(repo, parents[0]))
 
 
 def _worth_reading(
@@ -46,7 +81,7 @@ def _worth_reading(
     tip: str,
     mainline: str,
     horizon: datetime,
-    staging: list[str],
+    others: list[str],
 ) -> list[str]:
     if not (read and repo.has(read)):
         return repo.rev_list(f"--max-age={horizon.timestamp():.0f}", tip, f"^{mainline}")
@@ -57,7 +92,7 @@ def _worth_reading(
     # A commit can undo a fix without naming it, so the last ones to the same files count too.
     paths = content.paths_of(repo, content.Edit(repo.tree_of(read), repo.tree_of(tip)))
     paths += [change.path for c in own[: content.MAX_STEPS] for change in repo.changes_of(c)]
-    before = (content.last_to(repo, paths, each, f"^{mainline}") for each in (read, *staging))
+    before = (content.last_to(repo, paths, each, f"^{mainline}") for each in (read, *others))
     return list(dict.fromkeys(chain(own, undoing, *before)))
 
 
@@ -71,7 +106,7 @@ def _named_by(sources: Sources, commit: str, depth: int = 0) -> set[int]:
     for name in (*clues.picked_from, *clues.reverts_commits) if depth < MAX_DEPTH else ():
         other = repo.workshop.look_up(f"{name}^{{commit}}")
         further = _named_by(sources, other[0], depth + 1) if other else set()
-        numbers |= further or set(pulls_with(sources, name))
+        numbers |= further or _owners(sources, other[0] if other else name)
     return numbers
 
 
@@ -84,4 +119,12 @@ def _by_title(sources: Sources, commit: str, tip: str, mainline: str) -> set[int
     found = (
         c for c in repo.rev_list(*search, mainline, f"^{tip}") if repo.clues(c).subject == subject
     )
-    return {number for original in found for number in pulls_with(sources, original)}
+    return {number for original in found for number in _owners(sources, original)}
+
+
+def _owners(sources: Sources, commit: str) -> set[int]:
+    """Where a script pushed it, only its message can name its PR."""
+    is_known = sources.mirror.workshop.look_up(f"{commit}^{{commit}}")
+    return set(
+        pulls_with(sources, commit) or (numbers_in(sources.mirror, commit) if is_known else ())
+    )

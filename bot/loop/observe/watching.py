@@ -55,7 +55,7 @@ def _matches(
 
 def _blame(sources: Sources, scene: Scene, pull: Pull) -> Blame | None:
     """With several culprits named, a line is spared only if it has none of them."""
-    texts = [(scene.repo.name, text) for text in (pull.title, pull.body)] + [
+    texts = [(scene.repo.name, f"{pull.title}\n\n{pull.body}")] + [
         (issue.repo, text)
         for issue in pull.issues
         for text in (issue.text, *(comment.text for comment in issue.comments))

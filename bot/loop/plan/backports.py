@@ -9,6 +9,8 @@ from bot.model.backport import Backport, Row
 from bot.model.blockers import Obstacle
 from bot.model.case import Carrier
 from bot.rules.findings import findings_for
+from bot.rules.lines import is_supported
+from bot.rules.nominations import is_security_fix
 from bot.rules.state import Findings, Position, last_ending, position_of
 
 
@@ -27,7 +29,7 @@ class Backports:
         for number, carrier in case.carriers.items():
             if not carrier.housekeeping:
                 self.by_carrier[number] = self._of_carrier(carrier)
-        for line in self.rows.scene.lines:
+        for line in self.rows.scene.targets:
             for fix in dict.fromkeys([*case.fixes, *(fix for fix, _ in self._listed)]):
                 if fix in case.fixes or (fix, line.branch) in self._listed:
                     self._add(fix, line)
@@ -71,7 +73,11 @@ class Backports:
     def _add(self, fix: int, line: Line) -> None:
         found, rows = self.findings(fix, line), self._listed[fix, line.branch]
         position = position_of(found)
+        exposed = self._is_exposed(fix, line, position)
         if not position:
+            if exposed:  # no list or comment shows it
+                row = self.rows.unasked(self.rows.case.fixes[fix], line)
+                self.by_fix[fix, line.branch] = Backport(fix, row, listed=False, exposed=True)
             return
         first = next((row for row in rows if row.pr == position.pr), None)
         others = [row for row in rows if row is not first]
@@ -85,8 +91,16 @@ class Backports:
         known = self.rows.case.fixes.get(fix)
         inherited = bool(position.landing and position.landing.inherited)
         unasked = inherited and not (found.request and not found.request.cancelled) and not others
-        listed = not unasked and (not known or known.followed)
-        self.by_fix[fix, line.branch] = Backport(fix, first, tuple(others), listed)
+        listed = not unasked and (not known or known.followed or self.rows.case.began_on(fix, line))
+        self.by_fix[fix, line.branch] = Backport(fix, first, tuple(others), listed, exposed)
+
+    def _is_exposed(self, number: int, line: Line, position: Position | None) -> bool:
+        scene, case = self.rows.scene, self.rows.case
+        fix, found = case.fixes.get(number), (position and position.holds)
+        if found or not (fix and is_security_fix(scene, case, number)):
+            return False
+        is_wanted = fix.followed and fix.pull.state != "closed" and not fix.reverted_by
+        return is_wanted and line in scene.targets_for(fix.pull) and is_supported(line, scene.now)
 
 
 def _is_superseded(found: Findings, own: Position) -> bool:

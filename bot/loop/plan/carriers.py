@@ -2,56 +2,64 @@
 
 from collections.abc import Iterator
 
-from bot.loop.plan import deadlines, details
+from bot.loop.plan import details, news, turns
 from bot.loop.plan.backports import Backports
+from bot.loop.plan.fixes import Table, plan_fix
 from bot.loop.plan.result import Plan, Voice
-from bot.loop.plan.rows import Rows
 from bot.model import markers
-from bot.model.actions import Action, Assign, EditPull, Task
+from bot.model.actions import Action, Comment, EditPull
 from bot.model.backport import Row
-from bot.model.case import Carrier, Case
+from bot.model.case import URGENCY, Attention, Carrier, Case
 from bot.model.landing import Landing
-from bot.model.pull import GHOST, is_app
-from bot.rules import history, labels, readiness, sections
+from bot.rules import history, labels, people, promotion, readiness
 from bot.rules.approval import Verdict
 from bot.rules.findings import landed_on_target
 
 
-def plan_carrier(plan: Plan, backports: Backports, carrier: Carrier) -> None:
+def plan_carrier(
+    plan: Plan, backports: Backports, carrier: Carrier, queue: dict[int, turns.Waiting]
+) -> None:
     rows, pull, number = backports.rows, carrier.pull, carrier.pull.number
     voice, scene, case, reading = rows.voice, rows.scene, rows.case, rows.reading
     directives = reading.directives[number]
     verdict, owner = plan.verdicts.get(number), rows.owner_of(carrier)
-    talk: list[Action] = [
-        *voice.replies(carrier, reading),
-        *_withdrawal(voice, carrier, verdict, owner),
-    ]
+    replies = list(voice.replies(carrier, reading))
+    notices = list(_withdrawal(voice, carrier, verdict, owner))
     is_open = pull.state == "open"
     if carrier.housekeeping:
         plan.attention[number] = "always" if is_open else "on-change"
-        plan.do("comment", number, *talk)
+        plan.do("comment", number, *replies, *notices)
         return
 
     backport, *others = backports.by_carrier[number]
     placement = rows.placement_of(carrier, backport.sources)
-    fixes = [case.fixes[fix] for fix in carrier.sources]
+    subjects = [case.fixes[fix].pull for fix in carrier.subjects]
     # A PR that has lain still since before the bot arrived is not woken up.
     lively = pull.updated_at >= scene.quiet_before
     if lively:
-        talk += _reverts(voice, case, carrier, [backport, *others])
+        notices += _reverts(voice, case, carrier, [backport, *others])
     if landing := landed_on_target(case, reading, carrier.sources, carrier.line):
         plan.do("give way", number, *_give_way(voice, carrier, backport, landing))
     plan.moments += history.of_carrier(carrier, directives, verdict)
+    plan.moments += history.of_labels(scene, carrier)
     plan.moments += details.verifications(reading, backport)
     plan.moments += history.of_deadlines(carrier, carrier.line.branch, placement)
     # A promotion needs its exceptions, even after a tag.
     again = case.landings.get((number, carrier.line.branch), ())  # if it is its own fix
     settled = all(landing.is_settled for landing in (*carrier.landings.values(), *again))
     unshipped = pull.state == "merged" and (not settled or directives.pin is not None)
+    unshipped |= promotion.bypassed(case, reading, carrier) is not None
     # Nothing in this repository moves when a change elsewhere does, so those are polled.
-    elsewhere = [*backport.companions, *filter(None, [backport.follow_up])]
-    polled = is_open or (not carrier.finished and any(link.state == "open" for link in elsewhere))
-    plan.attention[number] = "always" if polled else "on-change" if unshipped else "settled"
+    follow_up = backport.follow_up
+    # Until this ships, even a merged companion can be reverted.
+    in_doubt = bool(backport.companions) or (follow_up and follow_up.state == "open")
+    polled = is_open or (not carrier.finished and in_doubt)
+    own = case.fixes.get(number)
+    table = plan_fix(plan, backports, own) if own else Table("", reading)
+    attention: Attention = "always" if polled else "on-change" if unshipped else "settled"
+    plan.attention[number] = min(
+        attention, plan.attention.get(number, "settled"), key=URGENCY.index
+    )
 
     offer = _offer(voice, case, carrier)
     text = voice.say(
@@ -62,36 +70,39 @@ def plan_carrier(plan: Plan, backports: Backports, carrier: Carrier) -> None:
         record=verdict.record if verdict else None,
         directives=directives,
         offer=offer,
+        maybe=carrier.maybe,
         intent=rows.intent_of(carrier) if is_open else None,
     )
+    talk: list[Action] = []
     if directives.reuse and offer:
-        talk.insert(0, EditPull(number, {"body": sections.fill(pull.body, offer[1])}))
-    first = len(plan.tasks)  # a notice comes before the change of label that it explains
-    plan.do("label", number, *labels.for_new_backport(scene, pull))
+        talk.append(EditPull(number, {"body": scene.form.fill(pull.body, offer[1])}))
+    plan.do("label", number, *labels.for_new_backport(scene, pull, subjects))
     if verdict and lively:
         plan.do("label", number, *labels.for_approval(scene, pull, verdict, directives))
-    # A label changes what is missing, so a summary or a reminder waits for the round after it.
+    # A label changes what is missing, so all that is due waits for the round after it.
     labelling = ("label", number, None) in {t.key for t in plan.tasks} - voice.refused.keys()
-    if not labelling:
-        talk += _assignment(rows, carrier, owner)
-        talk += voice.summary(carrier, reading, text, create=is_open and lively)
-    plan.tasks[first:first] = [Task("comment", tuple(talk), number)] if talk else []
+    if not table:
+        talk += [*replies, *notices]
+    elif not labelling:
+        closing = any(task.key == ("give way", number, None) for task in plan.tasks)
+        due = [] if closing else turns.news_of(backports, carrier, queue)
+        create = table.is_wanted or (is_open and (lively or bool(due)))
+        notices = [*replies[-1:], *notices, *table.notices]
+        text, due = f"{text}\n\n{table.text}".strip(), [*due, *table.due]
+        told = news.tell(voice, carrier, table.reading, notices, due, text, create)
+        talk += people.assignments(scene, carrier, owner, rows.requests_for(carrier), subjects)
+        talk += people.review_requests(scene, carrier, subjects) if told else ()
+        talk += [*replies[:-1], *told]
+    plan.do("comment", number, *talk)
     if is_open and lively and _may_retarget(voice, carrier):
         plan.do("retarget", number, EditPull(number, {"base": carrier.line.target}))
     if (is_open and lively) or pull.milestone or markers.summary_of(pull, scene.me):
         plan.do("milestone", number, *labels.milestone(scene, carrier))
-    parked = pull.draft and not readiness.is_adapted_draft(scene, pull)
-    closing = any(task.key == ("give way", number, None) for task in plan.tasks)
-    if backport.state != "dropped" and not (parked or labelling or closing):
-        not_before = None if lively else scene.since
-        deadlines.chase(
-            plan, voice, carrier, [(backport, carrier.line, placement, not_before)], fixes
-        )
 
 
 def _withdrawal(
     voice: Voice, carrier: Carrier, verdict: Verdict | None, owner: str
-) -> Iterator[Action]:
+) -> Iterator[Comment]:
     if not (verdict and verdict.record and verdict.standing in ("withdrawn", "unproven")):
         return
     record = verdict.record
@@ -109,7 +120,7 @@ def _withdrawal(
         )
 
 
-def _reverts(voice: Voice, case: Case, carrier: Carrier, rows: list[Row]) -> Iterator[Action]:
+def _reverts(voice: Voice, case: Case, carrier: Carrier, rows: list[Row]) -> Iterator[Comment]:
     """Tells once of each revert that leaves something to do."""
     due: dict[str, tuple[str, dict[str, object]]] = {}
     for row in rows:
@@ -119,9 +130,10 @@ def _reverts(voice: Voice, case: Case, carrier: Carrier, rows: list[Row]) -> Ite
                 commit = landing.revert.commit
                 due[f"ships:{commit[:12]}"] = "still_ships.md", {"backport": row, "commit": commit}
             is_live = row.state in ("open", "ready", "merged") and fix in case.fixes
-            if is_live and (on_mainline := case.fixes[fix].reverted_by):
-                values = {"backport": row, "fix": fix, "commit": on_mainline}
-                due[f"reverted:{on_mainline[:12]}"] = "reverted.md", values
+            if is_live and (at_source := case.fixes[fix].reverted_by):
+                values = {"backport": row, "fix": fix, "commit": at_source}
+                values["base"] = case.fixes[fix].pull.base
+                due[f"reverted:{at_source[:12]}"] = "reverted.md", values
     for key, (template, values) in due.items():
         if key not in carrier.said:
             yield voice.notice(carrier.pull.number, [key], template, **values)
@@ -141,15 +153,6 @@ def _give_way(voice: Voice, carrier: Carrier, row: Row, landing: Landing) -> Ite
         yield voice.notice(pull.number, [key], "landed.md", backport=row, commit=landing.commit)
 
 
-def _assignment(rows: Rows, carrier: Carrier, owner: str) -> Iterator[Action]:
-    """Only before the bot's first comment, so that nobody is assigned again after stepping down."""
-    pull, asked = carrier.pull, rows.requests_for(carrier)
-    is_new = carrier.by_bot and pull.state == "open" and not markers.summary_of(pull, rows.scene.me)
-    if is_new and asked and not (pull.assignees or carrier.muted):
-        by = asked[0].by
-        yield Assign(pull.number, owner if by == GHOST or is_app(by) else by)
-
-
 def _may_retarget(voice: Voice, carrier: Carrier) -> bool:
     """Once only: if a person moves it back, that stands."""
     fits = carrier.inspection is not None and carrier.inspection.fits_staging
@@ -161,7 +164,7 @@ def _offer(voice: Voice, case: Case, carrier: Carrier) -> tuple[int, dict[str, s
     empty = readiness.unanswered(voice.scene, carrier.pull) if carrier.inspection else []
     for other in case.carriers.values():
         if empty and other is not carrier and set(other.sources) & set(carrier.sources):
-            written = sections.answers(other.pull.body, voice.scene.config.sections)
+            written = voice.scene.form.answers(other.pull.body)
             if usable := {name: written[name] for name in empty if written[name]}:
                 return other.pull.number, usable
     return None

@@ -1,38 +1,50 @@
-"""Reminders before code complete, and word of a miss after it."""
+"""Reminders before code complete, word of a miss after it, and word that a slip has undone one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.config.schema import Line
-from bot.loop.plan.result import Plan, Voice
+from bot.loop.plan.news import News, is_as_upgraded
+from bot.loop.plan.result import Voice
 from bot.model.backport import UNFINISHED, Row
 from bot.model.case import Thread
 from bot.rules import schedule
 from bot.rules.schedule import Placement
 
-# A backport, its line and place in the calendar, and the instant before which nothing is due.
-Chased = tuple[Row, Line, Placement, datetime | None]
+
+@dataclass(frozen=True)
+class Chased:
+    row: Row
+    line: Line
+    placement: Placement
+    not_before: datetime | None  # a reminder that fell due earlier is not sent
+    holders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by kind of blocker
+
+    def reminder(
+        self, now: datetime, said: Mapping[str, datetime], subject: str = "reminder"
+    ) -> str | None:
+        release = self.placement.release
+        if not (release and self.row.state in UNFINISHED):
+            return None
+        return schedule.reminder_due(self.line, release, now, self.not_before, said, subject)
 
 
 def chase(
-    plan: Plan, voice: Voice, thread: Thread, chased: list[Chased], fixes: Sequence[Thread] = ()
-) -> None:
-    """A fix that is stuck on several lines gets one comment for all of them."""
-    scene, number = voice.scene, thread.pull.number
+    voice: Voice, thread: Thread, chased: Sequence[Chased], fixes: Sequence[Thread] = ()
+) -> Iterator[News]:
+    """For a fix, `chased` has each line on which it is stuck."""
+    scene = voice.scene
     # A miss that was told on the fix is not told again on the PR that opens later.
     told = {key: at for one in (*fixes, thread) for key, at in one.said.items()}
-    misses: dict[str, Row] = {}
-    reminders: dict[str, Row] = {}
-    for backport, line, placement, not_before in chased:
-        if backport.state != "shipped" and (
-            key := schedule.miss_untold(scene, line, placement, told)
-        ):
-            misses[key] = backport
-        if backport.state in UNFINISHED and placement.release:
-            key = schedule.reminder_due(line, placement.release, scene.now, not_before, thread.said)
-            if key:
-                reminders[key] = backport
-    for purpose, due in (("missed", misses), ("reminder", reminders)):
-        if due:
-            notice = voice.notice(number, list(due), f"{purpose}.md", backports=list(due.values()))
-            plan.do(purpose, number, notice)
+    for one in (one for one in chased if one.row.state != "shipped"):
+        row, reminder = one.row, one.reminder(scene.now, thread.said)
+        if keys := schedule.misses_undone(one.line, one.placement, told):
+            text = voice.say("back_in.md", backport=row, reminded=bool(reminder))
+            yield News(keys) if is_as_upgraded(scene, thread) else News(keys, text, (row.owner,))
+        if key := schedule.miss_untold(scene, one.line, one.placement, told):
+            yield News((key,), voice.say("missed.md", backports=[row]), (row.owner,))
+        if reminder:
+            text = voice.say("reminder.md", backports=[row], holders=one.holders)
+            holders = (who for people in one.holders.values() for who in people)
+            yield News((reminder,), text, (row.owner, *holders))

@@ -23,7 +23,7 @@ def judge_all(facts: Facts) -> dict[int, Verdict]:
         number: approval.judge(facts.scene, carrier, reading.directives[number], cuts)
         for case, reading in facts.cases
         for number, carrier in case.carriers.items()
-        if carrier.inspection and facts.scene.config.approval
+        if carrier.inspection and facts.scene.needs_approval(carrier.pull)
     }
 
 

@@ -75,5 +75,5 @@ def in_turn(plan: Plan, refused: Container[TaskKey]) -> list[Task]:
         task
         for task in plan.tasks
         if task not in steps or task is chosen.get(task.branch)
-        if not (task.purpose in ("comment", "reminder") and task.number in merging)
+        if not (task.purpose == "comment" and task.number in merging)
     ]

@@ -1,5 +1,7 @@
 """The PR that takes a release from its staging branch to the branch that ships."""
 
+from itertools import chain
+
 from bot.base.hashing import short_hash
 from bot.config.releases import Release
 from bot.config.schema import Line
@@ -9,7 +11,9 @@ from bot.model import markers
 from bot.model.actions import Action, EditPull, OpenPull, PushBranch
 from bot.model.backport import Promotion, Row
 from bot.model.change import Cut
+from bot.model.reasons import Reason
 from bot.rules import promotion, signing
+from bot.rules.release import Objection, objections
 
 _EMPTIED = markers.notice_marker(("promotion:emptied",))
 
@@ -18,7 +22,7 @@ def plan_promotion(
     plan: Plan, voice: Voice, facts: Facts, line: Line, release: Release, cut: Cut
 ) -> None:
     scene = voice.scene
-    branch = promotion.branch_for(line, release)
+    branch = promotion.branch_for(line, release, scene.branches)
     last = next(iter(promotion.pulls_for(scene, line, release, facts.pulls)), None)
     # One that a person closed was declined. After a merged one, only new work calls for another.
     declined = last and last.state == "closed" and _EMPTIED not in last.body
@@ -42,15 +46,22 @@ def plan_promotion(
         for row in on_line
         if (merges[row.pr] if row.pr else row.evidence and row.evidence.commit) in cut.brings
     ]
+    if release.is_hotfix:
+        named = (row for row in plan.rows if row.line == line.branch and row.release == release)
+        on_line = sorted(named, key=lambda row: row.number)
+        brought = [row for row in on_line if row.pr not in cut.stranded and row not in stranded]
+    missed = (row for row in on_line if release.id in row.missed)
     values = {
         "line": line,
         "release": release,
+        "cut": cut,
         "included": [row for row in brought if row.state == "merged"],
         "reverted": [
             r for r in brought if r.state == "dropped" and r.reverted_by not in cut.brings
         ],
-        "missed": [b for b in on_line if release.id in b.missed and b.state != "dropped"],
-        "stranded": stranded,
+        "missed": [b for b in missed if b.state != "dropped" and not b.security],
+        "stranded": [row for row in stranded if not row.security],
+        "objections": _objections(plan, facts, line, release, cut),
     }
     text = voice.say("promotion_body.md", **values)
     # The marker changes only with the bot's own text, so people's edits last until then.
@@ -69,6 +80,23 @@ def plan_promotion(
     plan.do(purpose, last.number if last else None, *actions, branch=line.branch)
 
 
+def _objections(
+    plan: Plan, facts: Facts, line: Line, release: Release, cut: Cut
+) -> list[Objection]:
+    """Those of `release-check` that may be public, and that merging this PR does not settle."""
+    mainline, now = facts.scene.repo.default_branch, facts.scene.now
+    asleep = (backport for backport in facts.stored if backport.fix not in plan.attention)
+    backports = [*asleep, *plan.backports]
+    return [
+        each
+        for each in objections(line, release, backports, (), mainline, now, facts.scene.follow_ups)
+        if each.reason is not Reason.NOT_PROMOTED and not each.is_private
+        if not (
+            each.reason is Reason.STILL_SHIPS and each.row and each.row.reverted_by in cut.brings
+        )
+    ]
+
+
 def _tell_stranded(
     plan: Plan, voice: Voice, facts: Facts, line: Line, release: Release, cut: Cut
 ) -> list[Row]:
@@ -81,7 +109,9 @@ def _tell_stranded(
             (), line.version, line.branch, pull.base, "merged", pull.title, pull.url,
             pull.merged_by or pull.author, pull.created_at, pull.number,
         )  # fmt: skip
-        backport = next((row for row in plan.rows if row.pr == pull.number), bare)
+        own = (row for row in plan.rows if row.pr == pull.number)
+        pushed = (r for r in plan.rows if not r.pr and r.sources == carrier.subjects)
+        backport = next(chain(own, (row for row in pushed if row.line == line.branch)), bare)
         if (key := f"stranded:{release.id}") not in carrier.said:
             notice = voice.notice(pull.number, [key], "stranded.md", backport=backport, **values)
             plan.do("stranded", pull.number, notice)

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from bot.base.containment import contained
 from bot.loop.facts import Facts
-from bot.loop.plan import merges, whereabouts
+from bot.loop.plan import merges, turns, whereabouts
+from bot.loop.plan.answers import plan_answers
 from bot.loop.plan.backports import Backports
 from bot.loop.plan.carriers import plan_carrier
 from bot.loop.plan.fixes import plan_fix
 from bot.loop.plan.gate import judge_all, open_by_head, plan_gates
+from bot.loop.plan.merging_back import plan_merge_back
 from bot.loop.plan.promotions import list_promotions, plan_promotion
 from bot.loop.plan.result import Plan, Voice
 from bot.loop.plan.rows import Rows
@@ -30,12 +32,25 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
     result.verdicts = judge_all(facts)
     heads = open_by_head(facts)
     stranded = {number: release for _, release, cut in facts.cuts for number in cut.stranded}
+    cases: list[Backports] = []
     for case, reading in facts.cases:
         with contained(result.failures, case.threads[0].pull.number):
-            result.extend(_plan_case(Rows(voice, case, reading, result.verdicts, stranded), heads))
+            rows = Rows(voice, case, reading, result.verdicts, stranded)
+            judged = {
+                n: _obstacles(rows, c, heads) for n, c in case.carriers.items() if c.inspection
+            }
+            cases.append(Backports(rows, judged))
+    queue = turns.approvers_queue(cases)
+    for backports in cases:
+        with contained(result.failures, backports.rows.case.threads[0].pull.number):
+            result.extend(_plan_case(backports, queue))
+    plan_answers(result, voice, facts)
     for line, release, cut in facts.cuts:
         with contained(result.failures):
             plan_promotion(result, voice, facts, line, release, cut)
+    for line, parting in facts.partings:
+        with contained(result.failures):
+            plan_merge_back(result, voice, facts, line, parting)
     list_promotions(result, facts)
     with contained(result.failures):
         plan_gates(result, voice, facts)
@@ -45,26 +60,27 @@ def plan(facts: Facts, wording: Wording, refused: Mapping[TaskKey, str]) -> Plan
     # A gate that should be shut comes before any talk, and so does a merge, while its facts hold.
     result.tasks.sort(key=lambda task: (task.purpose != "gate", task.purpose not in _URGENT))
     if result.tasks and not scene.recorded:
-        record = RecordImport(scene.config.labels.pending, markers.since_record(scene.since))
+        dates = markers.since_record(scene.since, scene.issues_since or scene.since)
+        record = RecordImport(scene.config.labels.pending, dates)
         result.tasks.insert(0, Task("record the first import", (record,)))
     return result
 
 
-def _plan_case(rows: Rows, heads: dict[str, list[Pull]]) -> Plan:
+def _plan_case(backports: Backports, queue: dict[int, turns.Waiting]) -> Plan:
+    rows, obstacles = backports.rows, backports.obstacles
     voice, case, reading = rows.voice, rows.case, rows.reading
-    obstacles = {n: _obstacles(rows, c, heads) for n, c in case.carriers.items() if c.inspection}
-    backports = Backports(rows, obstacles)
     result = Plan(verdicts=rows.verdicts, backports=list(backports.by_fix.values()))
     for carrier in case.carriers.values():
-        plan_carrier(result, backports, carrier)
-    for fix in case.fixes.values():
-        plan_fix(result, backports, fix)
+        plan_carrier(result, backports, carrier, queue)
+    for number, fix in case.fixes.items():
+        if number not in case.carriers:
+            plan_fix(result, backports, fix)
     for number, carrier in case.carriers.items():
         merges.plan_tidying(result, carrier)
         if number in obstacles:
             merges.plan_merge(result, voice, carrier, rows.intent_of(carrier), obstacles[number])
     for backport in result.backports:
-        if backport.fix not in case.fixes:  # a PR that is its own fix
+        if backport.fix not in case.fixes:  # a PR whose claims were all set aside
             result.whereabouts[backport.fix] = [backport.row]
     for number, stray in case.strays.items():
         result.do("comment", number, *voice.replies(stray, reading))

@@ -1,7 +1,7 @@
 """What a plan holds, and the words that it is put in."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bot.base.containment import Failure
@@ -12,6 +12,7 @@ from bot.model.backport import Backport, Blocker, Moment, Promotion, Row
 from bot.model.blockers import Obstacle
 from bot.model.case import Attention, Thread
 from bot.rules.approval import Verdict
+from bot.rules.orders import Reply
 from bot.rules.reading import Reading
 from bot.rules.scene import Scene
 from bot.wording.templates import MAX_BODY, Wording, shortened
@@ -69,6 +70,19 @@ class Voice:
         }
         return self.wording.render(template, **(common | values))
 
+    @property
+    def built_in(self) -> "Voice":
+        """For a case that an overriding template, copied from an older release, cannot word."""
+        return replace(self, wording=Wording())
+
+    def able_to_reply(self, replies: list[Reply]) -> "Voice":
+        """A template that is older than a reply would only mention its reader."""
+        for reply in replies:
+            who = reply.order.event.actor
+            if not self.say("reply.md", who=who, replies=[reply]).removeprefix(f"@{who}"):
+                return self.built_in
+        return self
+
     def blocker(self, obstacle: Obstacle, owner: str) -> Blocker:
         kind, group = obstacle.kind.value, obstacle.group
         text = " ".join(self.say("blocker.md", kind=kind, **obstacle.values).split())
@@ -81,25 +95,28 @@ class Voice:
         return Comment(number, signed(self.say(template, **values), marker))
 
     def replies(self, thread: Thread, reading: Reading) -> Iterator[Comment]:
-        """One for each comment or label that needs an answer."""
-        number = thread.pull.number
+        """One for each comment or label that needs an answer, unless it names other PRs."""
+        number, aimed = thread.pull.number, {order.event for order in reading.aimed}
         due = [
             r
             for r in reading.replies
             if r.order.number == number and r.key not in thread.said and r.reason != "status"
+            if not (r.order.host or r.order.event in aimed)
         ]
         for event in dict.fromkeys(reply.order.event for reply in due):
             own = [reply for reply in due if reply.order.event == event]
             keys = [reply.key for reply in own]
-            yield self.notice(number, keys, "reply.md", who=event.actor, replies=own)
+            voice = self.able_to_reply(own)
+            yield voice.notice(number, keys, "reply.md", who=event.actor, replies=own)
 
     def summary(
         self, thread: Thread, reading: Reading, text: str, create: bool
     ) -> Iterator[Action]:
         """Keeps the bot's one comment up to date."""
         number = thread.pull.number
-        text = signed(text, markers.summary_marker(reading.ledgers[number]))
         existing = markers.summary_of(thread.pull, self.scene.me)
+        opening = markers.opening_of(existing.text) if existing else ""
+        text = signed(opening + text, markers.summary_marker(reading.ledgers[number]))
         if existing and existing.text.replace("\r\n", "\n").strip() != text:
             # An edit further up the page is easy to miss, so the command gets a thumbs-up.
             fresh = (

@@ -6,19 +6,22 @@ from bot.config.releases import Release
 from bot.config.schema import Line
 from bot.loop.plan.details import with_details
 from bot.loop.plan.result import Voice
-from bot.model.backport import Row
+from bot.model.backport import Moment, Row
 from bot.model.blockers import Obstacle
 from bot.model.case import Carrier, Case, Fix
 from bot.model.landing import Landing
 from bot.model.markers import Request
 from bot.model.pull import Pull
-from bot.rules import merging, readiness, requests, schedule, sections
+from bot.model.reasons import Doubt, Reason
+from bot.rules import history, merging, promotion, readiness, requests, schedule
 from bot.rules.approval import Verdict
 from bot.rules.findings import landed_on_target
 from bot.rules.reading import Reading
 from bot.rules.scene import Scene
 from bot.rules.schedule import Placement
 from bot.rules.state import Findings, Position
+
+DECIDED = ("approved", "rejected", "questioned", "deferred", "excepted")
 
 
 @dataclass(frozen=True)
@@ -102,10 +105,12 @@ class Rows:
             row = replace(
                 row,
                 blockers=tuple(self.voice.blocker(obstacle, row.owner) for obstacle in obstacles),
-                answers=sections.answers(pull.body, self.scene.config.sections),
+                answers=self.scene.form.answers(pull.body),
                 size=(len(diff.paths), diff.additions, diff.deletions),
                 differences=carrier.comparison or (),
                 comparison=comparison or None,
+                head=pull.head,
+                decisions=self._decisions(carrier),
                 queued=pull.queued,
                 note=self._about_merging(carrier) if position.state == "ready" else "",
             )
@@ -113,7 +118,8 @@ class Rows:
         if release := self.stranded.get(pull.number):
             values = {"backport": row, "line": carrier.line, "release": release}
             warning = self.voice.say("warning.md", kind="stranded", **values)
-            row = replace(row, warnings=(*row.warnings, warning))
+            doubts = (Doubt(Reason.NAMED, warning),) if release.is_hotfix and not row.staged else ()
+            row = replace(row, warnings=(*row.warnings, warning), doubts=row.doubts + doubts)
         return row
 
     def without_carrier(self, number: int, line: Line, found: Findings, position: Position) -> Row:
@@ -124,7 +130,8 @@ class Rows:
             placement = Placement(None)  # git does not say when the line was cut
         elif landing:
             started = min(landing.at, asked.at) if asked else landing.at
-            placement = schedule.place(self.scene, line, started, landing.at, landing=landing)
+            pin = promotion.exception_of(self.case, self.reading, number, line, landing)
+            placement = schedule.place(self.scene, line, started, landing.at, pin, landing)
         else:
             placement = schedule.place(self.scene, line, asked.at if asked else self.scene.now)
         row = replace(
@@ -141,10 +148,18 @@ class Rows:
             )
         elif position.ending and request:
             kind = "gone" if position.ending == "reverted" else position.ending
-            row = replace(row, note=self._note(kind, by=request.by, reason=request.reason))
+            row = replace(
+                row, note=self._note(kind, by=request.by, reason=request.reason, base=pull.base)
+            )
         elif isinstance(thread, Fix):
             row = self._unopened(row, thread, line, found)
         return with_details(self.voice, self.case, self.reading, row, landing)
+
+    def unasked(self, fix: Fix, line: Line) -> Row:
+        """For a line that lacks a security fix."""
+        row = _row(fix.pull, line, Position("suggested"), Placement(None))
+        row = replace(row, note=self._note("unasked", line=line))
+        return with_details(self.voice, self.case, self.reading, row)
 
     def _unopened(self, row: Row, fix: Fix, line: Line, found: Findings) -> Row:
         pull, attempt = fix.pull, fix.attempts[line.branch]
@@ -161,6 +176,15 @@ class Rows:
             row = replace(row, note=self._note("yields", attempt=attempt))
         who = row.owner if pull.merged_at else pull.author
         return replace(row, blockers=(self.voice.blocker(obstacle, who),) if obstacle else ())
+
+    def _decisions(self, carrier: Carrier) -> tuple[Moment, ...]:
+        others = (c for fix in carrier.sources for c in self.case.carriers_of(fix, carrier.line))
+        moments = (
+            moment
+            for n, each in {c.pull.number: c for c in (carrier, *others)}.items()
+            for moment in history.of_carrier(each, self.reading.directives[n], self.verdicts.get(n))
+        )
+        return tuple(sorted((m for m in moments if m.kind in DECIDED), key=lambda m: m.order))
 
     def _about_merging(self, carrier: Carrier) -> str:
         intent, active = self.intent_of(carrier), self.scene.config.mode == "active"

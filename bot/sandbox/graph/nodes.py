@@ -48,6 +48,7 @@ EVENT_TYPES = {
     "milestoned": "MilestonedEvent",
     "ready_for_review": "ReadyForReviewEvent",
     "removed_from_merge_queue": "RemovedFromMergeQueueEvent",
+    "renamed": "RenamedTitleEvent",
     "reopened": "ReopenedEvent",
     "unlabeled": "UnlabeledEvent",
 }
@@ -61,7 +62,9 @@ def actor(user: User | None) -> Json | None:
 
 def timeline(pull: Pull, wanted: list[str] | None) -> list[Comment | Event]:
     def item_type(item: Comment | Event) -> str:
-        return "ISSUE_COMMENT" if isinstance(item, Comment) else f"{item.kind.upper()}_EVENT"
+        if isinstance(item, Comment):
+            return "ISSUE_COMMENT"
+        return "RENAMED_TITLE_EVENT" if item.kind == "renamed" else f"{item.kind.upper()}_EVENT"
 
     return [
         item
@@ -230,7 +233,15 @@ class Nodes:
                 lambda orderBy=None: comments(issue, orderBy), self.timeline_item
             ),
             "labels": connection(lambda: sorted(issue.labels, key=lambda each: each.id), vars),
+            "closedByPullRequestsReferences": connection(
+                lambda includeClosedPrs: self.closers(issue, includeClosedPrs), self.pull
+            ),
         }
+
+    def closers(self, issue: Issue, closed_too: bool) -> list[Pull]:
+        repos = (repo for repo in self.hub.repos.values() if repo.visible_to(self.viewer))
+        pulls = (p for repo in repos for p in repo.pulls() if closed_too or p.state == "open")
+        return [pull for pull in pulls if issue in closing.linked(pull, self.viewer)]
 
     def pull(self, pull: Pull) -> Json:
         repo, merge = pull.repo, pull.merge_commit
@@ -238,6 +249,8 @@ class Nodes:
         return self.issue(pull) | {
             "__typename": "PullRequest",
             "state": "MERGED" if pull.merged_at else pull.state.upper(),
+            "lastEditedAt": pull.edited_at,
+            "editor": actor(pull.editor),
             "isDraft": pull.draft,
             "merged": pull.merged_at is not None,
             "mergedAt": pull.merged_at,
@@ -310,6 +323,7 @@ class Nodes:
             "actor": actor(item.actor),
             "label": item.details.get("label"),
             "reason": item.details.get("reason"),
+            "previousTitle": item.details.get("rename", {}).get("from"),
             "milestoneTitle": item.details.get("milestone", {}).get("title"),
             **dict.fromkeys(("previousRefName", "oldBase"), item.details.get("previous")),
             **dict.fromkeys(("currentRefName", "newBase"), item.details.get("current")),

@@ -11,8 +11,9 @@ from pydantic import Field
 
 from bot.sandbox.clock import stamp
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, invalid, reply
-from bot.sandbox.model import User
+from bot.sandbox.model import Repo, User
 from bot.sandbox.rest.call import Call
+from bot.sandbox.rest.repos import flags
 from bot.sandbox.rest.routing import PAGING, REPO, route
 
 # Tokens with fewer permissions are not modelled, but clients send an empty object.
@@ -97,7 +98,11 @@ def get_app(call: Call) -> Json:
 
 @route("GET", REPO + "/installation", "read")
 def get_installation(call: Call) -> Json:
-    app, owner, api = found(call.user.app), call.repo.owner, call.request.api
+    return installation(call, call.user, call.repo.owner)
+
+
+def installation(call: Call, account: User, owner: User) -> Json:
+    app, api = found(account.app), call.request.api
     return {
         "id": app.installation,
         "app_id": app.id,
@@ -111,10 +116,34 @@ def get_installation(call: Call) -> Json:
         "html_url": f"{call.request.origin}/settings/installations/{app.installation}",
         "permissions": app.permissions,
         "events": [],
-        "created_at": call.user.created_at,
-        "updated_at": call.user.created_at,
+        "created_at": account.created_at,
+        "updated_at": account.created_at,
         **dict.fromkeys(("single_file_name", "suspended_by", "suspended_at")),
     }
+
+
+def shared_with_app(call: Call) -> tuple[User, list[Repo]]:
+    """A token's App, and its repositories in which the person has a role."""
+    both = call.user, call.through
+    if not (app := call.through):
+        raise Refusal(403, "You must authenticate with an access token authorized to a GitHub App")
+    return app, [r for r in call.hub.repos.values() if all(r.grants(u, "read") for u in both)]
+
+
+@route("GET", "/user/installations", paging=PAGING)
+def list_own_installations(call: Call) -> Json:
+    app, repos = shared_with_app(call)
+    shown = call.page(repos[:1], lambda repo: installation(call, app, repo.owner))
+    return {"total_count": len(repos[:1]), "installations": shown}
+
+
+@route("GET", "/user/installations/{installation_id}/repositories", paging=PAGING)
+def list_own_repositories(call: Call, installation_id: int) -> Json:
+    app, repos = shared_with_app(call)
+    if not repos or installation_id != found(app.app).installation:
+        raise Refusal(404, "Not Found")
+    shown = call.page(repos, lambda r: call.show.repo(r) | {"permissions": flags(r, call.user)})
+    return {"total_count": len(repos), "repository_selection": "all", "repositories": shown}
 
 
 @route("POST", "/app/installations/{installation_id}/access_tokens")

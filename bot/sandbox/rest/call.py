@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from pydantic import AfterValidator, AwareDatetime, Field
 
+from bot.sandbox.auth import token_of
 from bot.sandbox.clock import stamp
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Request, found
 from bot.sandbox.model import Hub, Issue, Repo, User, at_least
@@ -43,6 +44,11 @@ class Call:
         if self.viewer is None:
             raise Refusal(401, "Requires authentication")
         return self.viewer
+
+    @property
+    def through(self) -> User | None:
+        """The App whose token this is, when it acts as a person."""
+        return self.hub.apps_of_tokens.get(token_of(self.request) or "")
 
     @property
     def repo(self) -> Repo:

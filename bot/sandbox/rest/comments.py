@@ -54,6 +54,7 @@ def create_comment(call: Call, issue: Issue, body: Body) -> Response:
             403, f"Commenting is disabled on issues with more than {MAX_COMMENTS} comments"
         )
     comment = Comment(call.hub.new_id("comment"), issue, call.user, not_blank(body), call.hub.now())
+    comment.through = call.through
     call.repo.comments[comment.id] = comment
     issue.timeline.append(comment)
     tracker.touch(issue)

@@ -79,7 +79,7 @@ def edit(call: Call, issue: Issue, state: str | None, title: str | None, body: s
     if title:
         tracker.set_title(issue, call.user, title)
     if "body" in call.sent:
-        tracker.set_body(issue, body)
+        tracker.set_body(issue, call.user, body)
 
 
 @route("POST", REPO + "/issues")

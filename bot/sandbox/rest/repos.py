@@ -1,6 +1,6 @@
 """A repository's settings and forks, and who may do what in it."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -8,7 +8,7 @@ from bot.sandbox import forks
 from bot.sandbox.messages import APP_REFUSED, Json, Refusal, Response, found, invalid, reply
 from bot.sandbox.model import ROLES, Repo, User
 from bot.sandbox.rest.call import Call
-from bot.sandbox.rest.routing import REPO, route
+from bot.sandbox.rest.routing import PAGING, REPO, route
 
 FLAG_NAMES = {"read": "pull", "write": "push"}
 LEGACY_ROLES = {"triage": "read", "maintain": "write"}
@@ -102,6 +102,23 @@ def update_repo(
         repo.delete_branch_on_merge = delete_branch_on_merge
     repo.merge_methods |= sent
     return get_repo(call)
+
+
+@route("GET", REPO + "/collaborators", paging=PAGING)
+def list_collaborators(
+    call: Call, permission: Literal["pull", "triage", "push", "maintain", "admin"] = "pull"
+) -> list[Json]:
+    if not call.has("write"):
+        raise Refusal(403, "Must have push access to view repository collaborators.")
+    repo = call.repo
+    people = (u for u in call.hub.users.values() if u.kind == "User" and not u.deleted)
+    return call.page(
+        [user for user in people if repo.role_of(user) and flags(repo, user)[permission]],
+        lambda user: (
+            call.show.user(user)
+            | {"role_name": repo.role_of(user), "permissions": flags(repo, user)}
+        ),
+    )
 
 
 @route("GET", REPO + "/collaborators/{username}/permission")

@@ -136,7 +136,7 @@ def answer(hub: Hub, request: Request, user: User | None) -> Response:
     call.sent = chosen.arguments(request, placeholders)
     if not chosen.paging:
         return run(chosen, call, placeholders)
-    key = (user, call.address(request.query), request.headers.get("accept"))
+    key = (user, call.through, call.address(request.query), request.headers.get("accept"))
     if key not in hub.rendered:
         hub.rendered[key] = run(chosen, call, placeholders)
     return hub.rendered[key]
@@ -159,6 +159,11 @@ def find(method: str, path: str) -> tuple[Route, dict[str, str]]:
 
 
 def admit(call: Call, chosen: Route, repo: Repo | None) -> None:
+    if repo and (app := call.through):  # such a token can do only what both of them can
+        if not repo.visible_to(app):
+            raise Refusal(404, "Not Found")
+        if chosen.method != "GET" and (chosen.role == "admin" or not repo.grants(app, "write")):
+            raise Refusal(403, APP_REFUSED)
     if chosen.role and not call.has(chosen.role):
         is_token = call.user.app and not signed_by_app(call.request)
         raise Refusal(403, APP_REFUSED) if is_token else Refusal(404, "Not Found")

@@ -78,6 +78,7 @@ class Shapes:
         return {
             **ids("A", user.app.id),
             "slug": user.app.slug,
+            "client_id": user.app.client_id,
             "name": user.app.slug,
             "owner": self.user(user),
             "description": None,
@@ -244,6 +245,7 @@ class Shapes:
         issue = comment.issue
         url = self.url(issue.repo, f"issues/comments/{comment.id}")
         counts = Counter(reaction.content for reaction in comment.reactions)
+        poster = comment.through or comment.user
         return {
             **ids("IC", comment.id),
             "url": url,
@@ -252,7 +254,7 @@ class Shapes:
             "body": comment.body,
             "user": self.user(comment.user),
             "author_association": association(issue.repo, comment.user),
-            "performed_via_github_app": comment.user.app and self.app(comment.user),
+            "performed_via_github_app": poster.app and self.app(poster),
             "created_at": comment.created_at,
             "updated_at": comment.updated_at,
             "reactions": {

@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 
-from fastapi import Depends, FastAPI, Request
+from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from bot.base.clock import Clock
 from bot.base.errors import ServicingError
@@ -15,7 +16,9 @@ from bot.report.filters import BadFilter
 from bot.report.wording import ReportWording
 from bot.serve.web import webhook
 from bot.serve.web.guard import HEADERS, Guard
+from bot.serve.web.signin import sign_in
 from bot.serve.web.site import root_of, site
+from bot.serve.web.viewer import SignInNeeded
 from bot.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -30,12 +33,15 @@ def create_app(
     clock: Clock,
     request_pass: Callable[[Repo], None],
 ) -> FastAPI:
-    guard, wording, started = Guard.of(config.serve, environ), ReportWording(config), clock()
+    guard, wording, started = Guard(config, environ, clock), ReportWording(config), clock()
     secret = environ.get("GITHUB_WEBHOOK_SECRET", "").strip()
     app = FastAPI(openapi_url=None)
-    app.include_router(site(store, config, wording, clock), dependencies=[Depends(guard.check)])
+    app.add_middleware(_head_as_get)
+    app.include_router(site(store, config, wording, clock, guard, request_pass))
+    if guard.sessions:
+        app.include_router(sign_in(guard, guard.sessions))
 
-    @app.api_route("/healthz", methods=["GET", "HEAD"])
+    @app.get("/healthz")
     def health() -> Response:
         """A pass that fails still ends. GitHub being down is no reason to restart the bot."""
         latest = max(started, store.latest_pass() or started)
@@ -67,6 +73,14 @@ def create_app(
         )
         return HTMLResponse(text, status, error.headers)
 
+    @app.exception_handler(SignInNeeded)
+    def offer_sign_in(request: Request, need: SignInNeeded) -> Response:
+        if request.scope["path"].startswith(FOR_PROGRAMS):
+            return refuse(request, HTTPException(401, "Sign in first, in a browser."))
+        values = {"reason": need.reason, "address": need.address, "password": bool(guard.password)}
+        text = wording.render("page/sign_in.html", root=root_of(request), **values)
+        return HTMLResponse(text, need.status)
+
     @app.exception_handler(ServicingError)
     def explain(request: Request, error: ServicingError) -> Response:
         if isinstance(error, BadFilter):
@@ -75,3 +89,10 @@ def create_app(
         return refuse(request, HTTPException(500, "This page failed. The bot's log says why."))
 
     return app
+
+
+def _head_as_get(app: ASGIApp) -> ASGIApp:
+    """FastAPI's routes do not answer HEAD. The server still sees it, and leaves the body out."""
+    return lambda scope, receive, send: app(
+        {**scope, "method": "GET"} if scope.get("method") == "HEAD" else scope, receive, send
+    )

@@ -3,9 +3,11 @@
 import csv
 import io
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import cache
 from urllib.parse import quote
 
 from icalendar import Calendar, Event
@@ -13,29 +15,33 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from bot.report.board import Board, Entry
 from bot.report.releases import Scheduled, schedule
-from bot.report.wording import one_line
-from bot.wording.templates import Wording
+from bot.report.wording import ReportWording, one_line
 
 COLUMNS = (
     "repo", "sources", "pr", "line", "branch", "state", "at_risk", "release_blocker", "title",
     "owner", "blockers", "approval", "release", "code_complete", "missed", "tag", "note", "url",
+    "status", "branch_text",
 )  # fmt: skip
 _FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # the full-width forms count too
 
 
-def as_json(entries: Iterable[Entry]) -> str:
+def as_json(board: Board) -> str:
     """As `Board.as_json`, but row by row, which spares the garbage collector thousands of dicts."""
-    rows = ", ".join(json.dumps(entry.as_json()) for entry in entries)
-    return f'{{"backports": [{rows}]}}'
+    rows = ", ".join(json.dumps(entry.as_json()) for entry in board.entries)
+    security = f', "security": {json.dumps(board.exposed_as_json())}' if board.exposed else ""
+    return f'{{"backports": [{rows}]{security}}}'
 
 
-def as_csv(entries: Iterable[Entry]) -> bytes:
-    text = io.StringIO()
+def as_csv(entries: Iterable[Entry], wording: ReportWording) -> bytes:
+    text, word_for = io.StringIO(), cache(wording.words.state)
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(COLUMNS)
     for entry in entries:
         row = entry.as_json()
         row["blockers"] = [f"{blocker.who}: {blocker.text}" for blocker in entry.blockers]
+        row["status"] = word_for(row["state"])
+        loses_a_zero = re.fullmatch(r"\d+\.\d+0", row["branch"])  # as a number, 3.10 is 3.1
+        row["branch_text"] = f"'{row['branch']}" if loses_a_zero else row["branch"]
         writer.writerow(None if row[column] is None else _cell(row[column]) for column in COLUMNS)
     return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
 
@@ -47,11 +53,12 @@ def _cell(value: object) -> str:
     return f"'{text}" if text.startswith(_FORMULA) else text
 
 
-def as_icalendar(board: Board, wording: Wording) -> bytes:
+def as_icalendar(board: Board, wording: ReportWording) -> bytes:
     calendar = Calendar()
     calendar.add("prodid", "-//servicing-bot//EN")
     calendar.add("version", "2.0")
-    calendar.add("x-wr-calname", wording.render("page/event.txt", part="calendar"))
+    repos = [repo.name for repo in board.repos]
+    calendar.add("x-wr-calname", wording.render("page/event.txt", part="calendar", repos=repos))
     for uid, scheduled in _identified(schedule(board)).items():
         release = scheduled.release
         for part, start, length in (

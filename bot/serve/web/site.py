@@ -1,4 +1,4 @@
-"""The routes that show the board. All of them only read the store."""
+"""The routes that show the board. None of them writes to the store."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -8,14 +8,15 @@ from fastapi.responses import HTMLResponse, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from bot.base.clock import Clock
-from bot.config.schema import Config
-from bot.report import privacy
+from bot.config.schema import Config, Repo
 from bot.report.board import load_board
 from bot.report.receipts import delivery_errors
 from bot.report.wording import ReportWording
-from bot.serve.web import feeds
-from bot.serve.web.pages import ASSETS, Pages
+from bot.serve.web import deciding, feeds
+from bot.serve.web.guard import ASSETS, Guard
+from bot.serve.web.pages import Pages
 from bot.serve.web.query import Query, read_query
+from bot.serve.web.viewer import Viewer
 from bot.store.store import Store
 
 
@@ -24,19 +25,26 @@ def root_of(request: Request) -> str:
     return "../" * (request.scope["raw_path"].count(b"/") - 1) or "./"
 
 
-def site(store: Store, config: Config, wording: ReportWording, clock: Clock) -> APIRouter:
-    router = APIRouter(default_response_class=HTMLResponse)
+def site(
+    store: Store,
+    config: Config,
+    wording: ReportWording,
+    clock: Clock,
+    guard: Guard,
+    request_pass: Callable[[Repo], None],
+) -> APIRouter:
+    router = APIRouter(default_response_class=HTMLResponse, dependencies=[Depends(guard.admit)])
+    Looking = Annotated[Viewer, Depends(guard.admit)]
 
-    def query(request: Request) -> Query:
-        board = load_board(store, config, clock())
-        shown = privacy.public(board) if config.serve.public else board
-        return read_query(shown, request.query_params)
+    def query(request: Request, viewer: Looking) -> Query:
+        board = viewer.narrow(load_board(store, config, clock()))
+        return read_query(board, request.query_params.multi_items())
 
     Asked = Annotated[Query, Depends(query)]
 
-    def pages(request: Request, asked: Asked) -> Pages:
-        errors = {} if config.serve.public else delivery_errors(store, config)
-        return Pages(wording, asked, errors, root_of(request))
+    def pages(request: Request, asked: Asked, viewer: Looking) -> Pages:
+        errors = delivery_errors(store, config) if viewer.sees_digest_errors(config) else {}
+        return Pages(wording, asked, errors, root_of(request), viewer, store)
 
     Show = Annotated[Pages, Depends(pages)]
 
@@ -49,7 +57,9 @@ def site(store: Store, config: Config, wording: ReportWording, clock: Clock) -> 
     add_page("/backports", Pages.backports)
     add_page("/matrix", Pages.matrix)
     add_page("/approvals", Pages.approvals)
+    add_page("/mine", Pages.mine)
     add_page("/releases", Pages.releases)
+    add_page("/security", Pages.security)
 
     @router.get("/releases/{release_id:path}")
     def release(show: Show, release_id: str) -> str:
@@ -61,13 +71,13 @@ def site(store: Store, config: Config, wording: ReportWording, clock: Clock) -> 
 
     @router.get("/api/backports")
     def as_json(asked: Asked) -> Response:
-        matching = asked.board.where(asked.filters.admits)
-        return Response(feeds.as_json(matching.entries), media_type="application/json")
+        return Response(feeds.as_json(asked.matching), media_type="application/json")
 
     @router.get("/backports.csv")
     def as_csv(asked: Asked) -> Response:
         download = {"Content-Disposition": 'attachment; filename="backports.csv"'}
-        return Response(feeds.as_csv(asked.entries), media_type="text/csv", headers=download)
+        table = feeds.as_csv(asked.entries, wording)
+        return Response(table, media_type="text/csv", headers=download)
 
     @router.get("/calendar.ics")
     def as_icalendar(asked: Asked) -> Response:
@@ -84,4 +94,5 @@ def site(store: Store, config: Config, wording: ReportWording, clock: Clock) -> 
         name = request.url.path.removeprefix("/")
         return Response(wording.render(f"page/{name}"), media_type=ASSETS[name])
 
+    deciding.add_routes(router, store, config, clock, guard.sessions, pages, request_pass)
     return router

@@ -21,10 +21,17 @@ def wanted(seen):
 
 def check_new_pulls(seen, objections, known):
     new = [p for p in seen.pulls.values() if p.number not in known and not p.is_promotion]
+    new = [pull for pull in new if not pull.is_merge_back]
     for (fix, line), count in Counter((seen.subject(p), p.line) for p in new).items():
         if objection := "duplicate" if count > 1 else objections.get((fix, line), "unasked"):
             yield objection, f"the bot opened a PR for {fix} on {line}"
-    promotions = (p for p in seen.pulls.values() if p.is_promotion and p.state == "open")
+    promotions = [p for p in seen.pulls.values() if p.is_promotion or p.is_merge_back]
+    promotions = [pull for pull in promotions if pull.state == "open"]
+    for pull in (pull for pull in promotions if pull.branch.endswith("/hotfix")):
+        named = (p.carries for p in seen.pulls.values() if p.for_hotfix and p.line == pull.line)
+        fork = seen.git.fork_point(seen.tips[pull.base], pull.head)
+        if extra := seen.git.marks(pull.head) - seen.git.marks(fork).union(*named):
+            yield "hotfix", f"#{pull.number} also brings {sorted(extra)}"
     for branch, count in Counter(pull.branch for pull in promotions).items():
         if count > 1:
             yield "duplicate", f"{count} promotions are open from {branch}"
@@ -55,6 +62,13 @@ def check_requests(seen):
         true, still_open = truth(seen, fix, line), seen.carriers(fix, line, "open")
         if true.certain and true.states == OPEN and all(pull.rejected for pull in still_open):
             yield "lost-request", f"{fix} was asked for on {line} and applies, but has no PR"
+
+
+def check_answers(seen):
+    """Each comment on the issue is a command, and the first import answers only recent ones."""
+    answers = sum(by == BOT for _, by, _ in seen.on_issue)
+    if answers != len(seen.on_issue) - answers - seen.unheard:
+        yield "answers", f"the issue has {len(seen.on_issue)} comments, of which {answers} answer"
 
 
 def check_leftovers(seen):
@@ -106,5 +120,6 @@ def _words(diff):
 
 
 def _is_exempt(seen, pull):
-    """It brings only what the staging branch has."""
-    return pull.head in seen.git.ancestors(seen.tips[f"release/{pull.line}-staging"])
+    """It brings only what the line's other branch has, or it is the bot's own hotfix."""
+    other = f"release/{pull.line}" + "-staging" * (not pull.base.endswith("-staging"))
+    return pull.head in seen.git.ancestors(seen.tips[other]) or pull.branch.endswith("/hotfix")

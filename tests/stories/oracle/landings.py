@@ -52,6 +52,9 @@ class Landings(list):
     def shipping_gained(self, commit, by_promotion):
         if not by_promotion:
             self.append(Landing(commit, on_staging=False, promoted=True))
+        elif not any(landing.promoted for landing in self.standing):
+            for landing in self.standing[-1:]:  # a hotfix picks it
+                landing.promoted = True
         for landing in self:
             if by_promotion and landing.on_staging:
                 landing.reverted_on.discard("shipping")
@@ -59,6 +62,13 @@ class Landings(list):
     def shipping_lost(self, by_promotion):
         """A promotion only passes on a revert that staging had, or has taken back since."""
         self._revert("shipping", lambda one: one.promoted and not (by_promotion and one.on_staging))
+
+    def merged_back(self, holds):
+        """Staging takes over what happened on the shipping branch, as if it had happened there."""
+        for landing in self:
+            if "shipping" in landing.reverted_on and not holds:
+                landing.reverted_on = {"staging"}
+            landing.on_staging |= holds != bool(landing.reverted_on)
 
     def promoted(self, commits):
         for landing in self:

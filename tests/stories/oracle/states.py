@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 
 from tests.stories.oracle import views
+from tests.stories.oracle.contents import neighbours
 from tests.stories.oracle.dates import RELEASE_DAYS, day_of
 from tests.stories.oracle.truth import OPEN, truth
 from tests.stories.oracle.witness import BOT
@@ -47,9 +48,11 @@ def check_where(seen, fix, found):
 
 
 def check_page(seen, fix, html):
-    """A fix that has no row anywhere need have no page."""
+    """The page of a fix that has no row anywhere need not say where it is."""
     claims = views.of_page(html or "")
-    yield from _compare(seen, "page", fix, claims, rows_only=html is None)
+    yield from _compare(
+        seen, "page", fix, claims, rows_only=not html or "has seen no backport" in html
+    )
     for line in seen.lines:
         landings = seen.landings[fix, line]
         if landings and not landings.standing:
@@ -79,6 +82,22 @@ def check_notes(seen, line, text, rows):
         releases = {row["release"] or row["tag"] for row in own}
         if notes and own and {release for release, _ in notes} != releases:
             yield "notes", f"{fix} on {line} is noted under {notes}, but status says {releases}"
+
+
+def check_tag_notes(seen, line, name, found):
+    """By the marks in the two tags' files, and nothing else."""
+    stem, _, patch = name.rpartition(".")
+    tag, previous = seen.tags[name].commit, seen.tags.get(f"{stem}.{int(patch) - 1}")
+    start = previous.commit if previous else seen.git.fork_point(tag, seen.tips["main"])
+    had, has = seen.git.marks(start), seen.git.marks(tag)
+    true = sorted((f"Fix {fix}", fix in had) for fix in had ^ has)
+    said = sorted((note["title"], note["reverted"]) for note in found["notes"])
+    # Until a fix merges, a PR whose only clue is a trailer is a fix of its own.
+    unnamed = (p for f in seen.fixes for p in seen.carriers(f, line, "merged") if not p.named)
+    if any(seen.fixes[fix].state == "open" for pull in unnamed for fix in pull.carries):
+        return
+    if said != true:
+        yield "tag-notes", f"{name} changes {true}, but its notes say {said}"
 
 
 def check_digest(text, rows):
@@ -158,6 +177,9 @@ def _is_possible(seen, fix, claim, true):
             return any(not each.reverted_on for each in held)
         case "merged":
             return bool(landings.standing)
+        case "suggested":  # as a follow-up to the fix that it was made on top of
+            under = (seen.git.marks(seen.fixes[fix].head) & neighbours(fix)) - {fix}
+            return not true.states and any(seen.landings[other, claim.line] for other in under)
         case "dropped":
             return True  # of an earlier PR or request
         case state if state in OPEN:

@@ -37,7 +37,9 @@ def truth(seen, fix, line):
     if is_live(seen, fix, line):
         if seen.fixes[fix].state == "open":
             return Truth(("waiting",), **more)
-        return Truth(("conflict",) if _may_conflict(seen, fix, line) else OPEN, **more)
+        if not _may_conflict(seen, fix, line):
+            return Truth(OPEN, **more)
+        return Truth(("waiting",) if _waits(seen, fix, line) else ("conflict",), **more)
     if any(landing.tags for landing in landings):
         return Truth(("shipped",), reverted=True, **more)
     return Truth(("dropped",) if landings or request or carriers else (), **more)
@@ -58,6 +60,15 @@ def _declines(seen, pull, fix, request):
         gave_up_own_attempt = pull.closer == pull.author != BOT
         return pull.rejected or not gave_up_own_attempt
     return pull.state == "open" and pull.rejected
+
+
+def _waits(seen, fix, line):
+    """For the fix that it was made on top of, which is on its way to the line."""
+    under = (seen.git.marks(seen.fixes[fix].head) & neighbours(fix)) - {fix}
+    return any(
+        truth(seen, other, line).states in (OPEN, ("waiting",), ("conflict",))
+        for other in under - seen.requests[fix, line].together
+    )
 
 
 def _may_conflict(seen, fix, line):

@@ -45,6 +45,7 @@ class Pull:
     title: str
     created: datetime
     head: str = ""
+    body: str = ""
     state: str = "open"
     draft: bool = False
     labels: set[str] = field(default_factory=set)
@@ -55,6 +56,8 @@ class Pull:
     carries: frozenset[str] = frozenset()  # the marks that its diff adds
     named: bool = True  # its words or its branch name a fix
     ordered: str | None = None  # the head that somebody told the bot to merge
+    pushed: str | None = None  # the commit that landed it, if GitHub only shows it closed
+    for_hotfix: bool = False
     decisions: list[Decision] = field(default_factory=list)
 
     @property
@@ -64,6 +67,10 @@ class Pull:
     @property
     def is_promotion(self):
         return self.branch.startswith("promote/") or self.branch == staging(self.line)
+
+    @property
+    def is_merge_back(self):
+        return self.branch.startswith("merge-back-")
 
     @property
     def verdict(self):
@@ -86,6 +93,8 @@ class Witness:
         self.api, self.git, self.clock = api, contents, clock
         self.tips, self.tags, self.pulls, self.comments = {}, {}, {}, {}
         self.fixes = {}  # the PR of each, by its mark
+        self.on_issue = []  # the number, author and time of each comment that is not on a PR
+        self.unheard = 0  # how many of those were too old for the first import
         self.requests = {}  # the latest, by fix and line
         self.landings = defaultdict(Landings)  # by fix and line
         self._unchecked = []
@@ -134,6 +143,7 @@ class Witness:
 
     def first_import(self):
         """It obeys only commands from the last three days that have no backport."""
+        self.unheard = sum(at < self.clock() - timedelta(days=3) for *_, at in self.on_issue)
         for key, request in list(self.requests.items()):
             ports = any(
                 request.answered if pull.merge_commit else not pull.ended_by(request.at)
@@ -159,16 +169,21 @@ class Witness:
                 pull.closer = [e for e in events if e["event"] == "closed"][-1]["actor"]["login"]
                 pull.closed = datetime.fromisoformat(seen["closed_at"])
             pull.reopened |= (pull.state, state) == ("closed", "open")
+            if not pull.line and seen["body"] and not pull.body:
+                pull.body = seen["body"]
+                self._hear(pull, None, pull.body, self.clock())
             pull.state, pull.draft = state, seen["draft"]
             pull.labels = {label["name"] for label in seen["labels"]}
             pull.merge_commit = seen["merge_commit_sha"] if state == "merged" else None
+            if pull.pushed:
+                pull.state, pull.merge_commit = "merged", pull.pushed
 
     def _read_change(self, pull):
         fork = self.git.fork_point(self.tips[pull.base], pull.head)
         added = self.git.marks(pull.head) - self.git.marks(fork)
         if not pull.line:
             self.fixes |= dict.fromkeys(added, pull)
-        elif not pull.is_promotion and not pull.title.startswith("Revert"):
+        elif not (pull.is_promotion or pull.is_merge_back or pull.title.startswith("Revert")):
             pull.carries = added
 
     def _read_line(self, line, before):
@@ -178,10 +193,14 @@ class Witness:
                 self.landings[fix, line].append(Landing(stage, True, True, inherited=True))
             return
         old_stage, old_ship = before[staging(line)], before[shipping(line)]
+        merges = (pull.merge_commit for pull in self.pulls.values() if pull.is_merge_back)
+        for fix in self.fixes if stage != old_stage and stage in merges else ():
+            self.landings[fix, line].merged_back(fix in git.marks(stage))
         for fix in git.marks(stage) - git.marks(old_stage):
             new = git.ancestors(stage) - git.ancestors(old_stage)
             restored = any("This reverts commit" in git.commit(sha).message for sha in new)
-            self.landings[fix, line].staging_gained(stage, restored)
+            if not any(landing.on_staging for landing in self.landings[fix, line].standing):
+                self.landings[fix, line].staging_gained(stage, restored)
         for fix in git.marks(old_stage) - git.marks(stage):
             self.landings[fix, line].staging_lost()
         merged = (p for p in self.pulls.values() if p.merge_commit == ship and p.line == line)
@@ -207,11 +226,27 @@ class Witness:
 
     def _read_comments(self):
         for comment in self.api.every("issues/comments", since=self._since.isoformat()):
-            pull = self.pulls[int(comment["issue_url"].rpartition("/")[2])]
+            number = int(comment["issue_url"].rpartition("/")[2])
             by, is_new = comment["user"]["login"], comment["id"] not in self.comments
-            self.comments[comment["id"]] = (pull.number, by, comment["body"])
-            if is_new and by != BOT:
-                self._hear(pull, by, comment["body"], datetime.fromisoformat(comment["created_at"]))
+            self.comments[comment["id"]] = (number, by, comment["body"])
+            if is_new and number not in self.pulls:
+                self.on_issue.append((number, by, self.clock()))
+            for words in comment["body"].splitlines() if is_new and by != BOT else ():
+                for pull, plain in self._aimed(number, words):
+                    self._hear(pull, by, plain, datetime.fromisoformat(comment["created_at"]))
+
+    def _aimed(self, number, words):
+        """Each PR that a command is about, and what it would say if it were given there."""
+        if match := re.fullmatch(r"/backport (\S+) (to \S+)", words):
+            fixes = (p for p in self.fixes.values() if match[1] in (f"#{p.number}", p.merge_commit))
+            yield next(fixes), f"/backport {match[2]}"
+        elif match := re.match(r"(/servicing \w+) #", words):
+            for named, head in re.findall(r"#(\d+)@?(\w*)", words):
+                if (pull := self.pulls[int(named)]).head.startswith(head):
+                    yield pull, match[1]
+                    yield from [(pull, "/servicing defer")] if " for " in words else ()
+        else:
+            yield self.pulls[number], words
 
     def _hear(self, pull, by, words, at):
         marks = {fix.number: mark for mark, fix in self.fixes.items()}
@@ -222,6 +257,8 @@ class Witness:
             self.requests[key] = Request(at, {marks[int(match[2])]} if match[2] else kept)
         elif match := re.match(r"/backport cancel (\S+)", words):
             self.requests[marks[pull.number], match[1]] = Request(at, set(), cancelled=True)
+        elif words == "/servicing exception hotfix":
+            pull.for_hotfix = True
         elif words == "/servicing merge":
             pull.ordered = pull.head
         elif words == "/servicing verified":

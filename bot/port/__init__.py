@@ -1,0 +1,1 @@
+"""`port`: backports that a person finishes at a terminal."""
