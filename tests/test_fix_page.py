@@ -41,6 +41,15 @@ def later(world):
     world.run()
 
 
+def undo_on_main(world, commit):
+    world.rm.git("fetch", "origin")
+    world.rm.git("switch", "-C", "undo", "origin/main")
+    world.rm.git("revert", "--no-edit", commit)
+    world.rm.git("push", "origin", "undo:main")
+    later(world)
+    return world.tip("main")
+
+
 def test_a_fix_that_is_only_on_the_mainline_has_a_page(world):
     fix, unmerged = world.fix(title="Mend the lexer"), world.propose()
     world.run()
@@ -140,12 +149,26 @@ def test_reverts_show_on_the_line_and_where_the_fix_began(world, pr):
     assert in_order(read(world, fix), "Shipped 8.0", "Reverted", "Timeline", "8.0 Reverted")
     undo(world, revert)
     world.backport(fix, STAGING_9)
-    world.rm.git("switch", "-C", "undo", "origin/main")
-    world.rm.git("revert", "--no-edit", world.pull(fix)["merge_commit_sha"])
-    world.rm.git("push", "origin", "undo:main")
-    later(world)
+    undo_on_main(world, world.pull(fix)["merge_commit_sha"])
     assert in_order(read(world, fix), "main Reverted", "Reverted in", "Timeline", "main Reverted")
     assert "(the line has the fix again)" in timeline(world, fix)
+
+
+@pytest.mark.parametrize("shipped", [True, False])
+def test_a_revert_on_the_mainline_shows_for_a_fix_that_was_asleep(world, shipped):
+    fix = world.fix()
+    if shipped:
+        world.author.merge(world.backport(fix))
+        release(world, "v8.0.1")
+    later(world)
+    written = world.writes()
+    revert = undo_on_main(world, world.pull(fix)["merge_commit_sha"])
+    assert f"Reverted in {revert[:12]}" in read(world, fix)
+    world.lose_database()
+    world.run()
+    assert f"Reverted in {revert[:12]}" in read(world, fix)
+    undo_on_main(world, revert)
+    assert ("Reverted" in read(world, fix), world.writes()) == (False, written)
 
 
 def test_a_fix_that_was_picked_by_hand_shows_on_its_line(world):

@@ -124,7 +124,7 @@ def _gather_fix(
     if not fix.followed and (of_interest or locate):
         landings.follow(sources, scene, case, fix)
         fix.followed = of_interest
-    if of_interest:
+    if of_interest or sources.tracked[number].named_by_revert:
         fix.reverted_by = landings.reverted_at_source(sources, scene, pull)
     if fix.reverted_by:
         fix.reverted_at = sources.git(queries.committed_at)(fix.reverted_by)

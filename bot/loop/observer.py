@@ -73,6 +73,7 @@ class Observer:
         facts = Facts(self.scene, failures=list(sources.failures))
         with contained(facts.failures):
             self._working |= waking.named_by_new_commits(sources, self.scene)
+            self._working |= waking.reverted_on_mainline(sources, self.scene)
         for number in sorted(self._working):
             with contained(facts.failures, number):
                 self._working |= relays.send(sources, self.scene, number)

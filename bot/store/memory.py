@@ -33,6 +33,7 @@ class Tracked:
     refusal: RefusedMerge | None = None
     tidy: bool | None = None  # whether its branch is to be deleted once it has merged
     named: bool = False  # by a commit on a line
+    named_by_revert: bool = False  # on the default branch
     awaits_fix: bool = False  # a merge or a push that is still to come may change what it is
     hosts: set[int] = field(default_factory=set)  # the PRs and issues with commands aimed at it
     aims: Aims = field(default_factory=dict)  # see `Thread`
@@ -88,4 +89,5 @@ class RepoState:
     rules: dict[str, Rules] = field(default_factory=dict)  # by branch
     merges_seen: int = 0  # counts news of merged PRs, which can change what a commit belongs to
     tips: dict[str, str] = field(default_factory=dict)  # how far each line has been read
+    mainline_tip: str = ""  # how far the default branch has been read for reverts
     branch_points: dict[str, BranchPoint] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Finds the PRs that a line's new commits speak of, so that a finished backport can sleep."""
+"""Finds the PRs that new commits speak of, so that a finished backport can sleep."""
 
 from datetime import UTC, datetime
 from itertools import chain
@@ -45,6 +45,26 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
         tracked.attention = "always"
     state.tips = tips
     return {pull.number for pull in found}
+
+
+def reverted_on_mainline(sources: Sources, scene: Scene) -> set[int]:
+    """The tracked PRs that new reverts there name. Each is marked for planning."""
+    mirror, read = sources.mirror, sources.state.mainline_tip
+    tip = scene.branches.get(scene.repo.default_branch)
+    if not tip or tip == read:
+        return set()
+    mirror.fetch([tip])
+    horizon = f"--max-age={(scene.since - HISTORY).timestamp():.0f}"
+    new = f"^{read}" if read and mirror.has(read) else horizon
+    worded = mirror.rev_list("--regexp-ignore-case", "--grep=revert", new, tip)
+    named = {n for c in worded if mirror.clues(c).is_revert for n in _named_by(sources, c)}
+    sources.recall(named)
+    found = named & sources.tracked.keys()
+    for number in found:
+        sources.tracked[number].named_by_revert = True
+        sources.tracked[number].attention = "always"
+    sources.state.mainline_tip = tip
+    return found
 
 
 def outdated(sources: Sources, scene: Scene) -> set[int]:

@@ -124,7 +124,7 @@ def _attention(fix: Fix, rows: list[Summary], direct: list[Landing]) -> Attentio
     idle = any(row.request and row.backport.changes_nothing for row in rows)
     unshipped = [landing for landing in direct if not landing.is_settled]
     backported = any(not landing.inherited for landing in unshipped)
-    if refreshing or idle or backported or fix.reverted_by or fix.nominations:
+    if refreshing or idle or backported or (fix.reverted_by and fix.followed) or fix.nominations:
         return "on-change"
     return "on-tag" if unshipped else "settled"
 
