@@ -32,11 +32,14 @@ _DENIALS = _any_of("clear false not remove still undo")
 _DOUBTS = _CONDITIONS | _any_of("""after also before both but conditional conditionally don't first
     hold hotfix instead later long may modulo month must next not only other others pending
     release rest should subject then these those till too until upon wait without""")
-_COURTESIES = _any_of("""again agreed approved because by cheers customer customers discussed done
-    excellent fine go good great important lgtm look looks low makes many meets minimal much needed
-    nice now ok okay per perfect reasonable regression reviewed risk safe security seems ship shipit
-    simple since small sounds sure tactics test tested tests thank thx trivial ty urgent verified
-    very via well works yes""")
+_OBJECTIONS = _any_of("bad disagree nack never nope reject rejected risky unsafe wrong")
+# What follows one of these tells praise from blame.
+_LEAD_INS = _any_of("like look looks makes many much pretty quite really seems sounds very")
+_COURTESIES = _any_of("""again agreed appreciated approved because by cheers clean correct customer
+    customers discussed done excellent fine go good great important lgtm low meets minimal needed
+    nice now ok okay per perfect reasonable regression reviewed right risk safe security sense
+    sensible ship shipit simple since small solid sure tactics test tested tests thank thx trivial
+    ty urgent verified via well works yes""")
 
 
 def check_reason(scene: Scene, thread: Thread, order: Order, text: str) -> None:
@@ -65,9 +68,9 @@ def check_courtesy(scene: Scene, thread: Thread, order: Order, text: str) -> Non
     words = _words(scene, thread, text)
     for word in words:
         numbered = re.search(r"\d", word) and word not in _FILLERS
-        if numbered or word in _DOUBTS or _is_target(scene.lines, word):
+        if numbered or word in _DOUBTS | _OBJECTIONS or _is_target(scene.lines, word):
             refuse(order, word)
-    for word in [word for word in words if word not in _FILLERS][:1]:
+    for word in [word for word in words if word not in _FILLERS | _LEAD_INS][:1]:
         if word not in _COURTESIES:
             refuse(order, word)
 
