@@ -8,9 +8,9 @@ import pytest
 from tests.openings import opening
 from tests.report.signing_in import submitted
 from tests.test_deadlines import at, promotions
-from tests.test_notes import SHIP, merge_internal, release, texts
+from tests.test_notes import SHIP, merge_internal, release, texts, undo
 from tests.test_release import check, digest, page, reasons
-from tests.world import REPO, STAGING_9, cli
+from tests.world import REPO, STAGING_8, STAGING_9, cli
 
 TITLE, FILES = "Check the length (CVE-2027-0001)", {"auth": "safe\n"}
 
@@ -115,6 +115,21 @@ def test_no_promotion_or_comment_names_a_line_that_lacks_it(world):
     world.run()
     assert "CVE" not in world.pulls("release/9.0")[0]["body"]
     assert "security" in reasons(world, line="9.0")
+
+
+@pytest.mark.parametrize("when", ["2024-01-10T09:00", "2024-01-16T09:00"])
+def test_nothing_public_says_that_it_was_reverted(world, when):
+    world.configure(top="[serve]\npublic = true")
+    pr = world.backport(secure(world))
+    for number in (pr, world.propose(STAGING_8)):
+        world.author.merge(number)
+    at(world, when)
+    revert = undo(world, pr)
+    at(world, "2024-01-17T09:00")
+    assert "evert" not in promotions(world)[0]["body"]
+    for path in ("/api/backports", "/matrix", "/releases/2024-02", f"/fix/{REPO}/{revert}"):
+        assert "CVE" not in page(world, path), path
+    assert "security" in reasons(world)
 
 
 def test_a_label_that_comes_late_or_is_newly_configured_counts(world):

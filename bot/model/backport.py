@@ -1,5 +1,6 @@
 """The words of servicing: releases, backports and what blocks them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -110,6 +111,12 @@ class Row:
     def holds(self) -> bool:
         """Whether the line has the fix now."""
         return self.state in LANDED and not self.reverted_by
+
+
+def reverts_of(reverted: Iterable[Row], rows: Iterable[Row]) -> list[Row]:
+    """Those of `rows` that are the PRs which reverted them."""
+    commits = {row.reverted_by for row in reverted}
+    return [row for row in rows if not commits.isdisjoint(row.known_as)]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from functools import partial
 
 from bot.base.containment import Failure
 from bot.model.access import Access
-from bot.model.backport import Backport, Gap, Link, Row
+from bot.model.backport import Backport, Gap, Link, Row, reverts_of
 from bot.report.board import Board, Entry, RepoView
 
 
@@ -86,7 +86,7 @@ def _without_fixes(repo: RepoView, fixes: set[int]) -> RepoView:
 
 
 def _lacked(repo: RepoView) -> set[int]:
-    """Its security fixes that some line's shipping branch lacks, and those in a PR with them."""
+    """Its security fixes that a shipping branch lacks, those in a PR with them, and reverts."""
     own = [backport for backport in repo.backports if backport.row.security]
     held = {(b.fix, b.line) for b in own if b.row.holds and not b.row.staged}
     lines = {line.branch for line in repo.lines}
@@ -94,6 +94,9 @@ def _lacked(repo: RepoView) -> set[int]:
     # A shared row may be marked for another fix. A supported line that lacks this one has a row.
     alone = (b.fix for b in own if not b.row.sources[1:])
     lacking |= {fix for fix in alone if any((fix, line) not in held for line in lines)}
+    rows = [row for b in own if b.fix in lacking for row in (b.row, *b.others)]
+    reverts = reverts_of(rows, (backport.row for backport in repo.backports))
+    lacking.update(fix for row in reverts for fix in row.sources or (row.number,))
     return lacking.union(*(b.row.sources for b in own if b.fix in lacking))
 
 

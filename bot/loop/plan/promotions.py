@@ -9,7 +9,7 @@ from bot.loop.facts import Facts
 from bot.loop.plan.result import Plan, Voice, signed
 from bot.model import markers
 from bot.model.actions import Action, EditPull, OpenPull, PushBranch
-from bot.model.backport import Promotion, Row
+from bot.model.backport import Promotion, Row, reverts_of
 from bot.model.change import Cut
 from bot.model.reasons import Reason
 from bot.rules import promotion, signing
@@ -50,6 +50,9 @@ def plan_promotion(
         named = (row for row in plan.rows if row.line == line.branch and row.release == release)
         on_line = sorted(named, key=lambda row: row.number)
         brought = [row for row in on_line if row.pr not in cut.stranded and row not in stranded]
+    secret = [row for row in on_line if row.security and not row.holds]
+    secret += reverts_of(secret, on_line)  # either would tell that the line lacks the fix
+    brought = [row for row in brought if row not in secret]
     missed = (row for row in on_line if release.id in row.missed)
     values = {
         "line": line,
