@@ -2,9 +2,11 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -70,6 +72,23 @@ def test_the_draft_follows_its_sibling_until_somebody_touches_it(world, fix, tou
         "Send(old, safely)" if touch else "Send(old, more safely)"
     )
     world.assert_quiet()
+
+
+@pytest.mark.parametrize("secret", [False, True])
+def test_a_draft_warns_while_its_sibling_is_reverted(world, fix, secret):
+    sibling = by_hand(world, fix)
+    draft, commit = world.backport(fix), world.admin.merge(sibling)
+    if secret:
+        world.rm.label(fix, "security")
+    for warns in (not secret, False):
+        world.clock.advance(minutes=1)
+        world.rm.git("fetch", "origin")
+        world.rm.git("switch", "-C", "undo", f"origin/{STAGING_9}")
+        world.rm.git("revert", "--no-edit", commit)
+        world.rm.git("push", "origin", f"undo:{STAGING_9}")
+        commit = world.tip(STAGING_9)
+        world.run()
+        assert (f"9.0 reverted its backport of #{fix}" in world.summary(draft)) == warns
 
 
 def test_the_draft_stays_when_only_branches_move_or_the_database_is_lost(world, fix):
@@ -172,6 +191,24 @@ def test_a_refused_conflict_is_not_tried_again(world, fix):
     world.run()
     world.assert_quiet()
     assert runs.read_text() == "\n"
+
+
+def test_the_database_drops_old_edits_and_keeps_refusals(world, fix):
+    def answers():
+        with closing(sqlite3.connect(world.config.data_dir / "servicing.db")) as database:
+            rows = database.execute("SELECT value FROM note WHERE key LIKE 'resolver:%'")
+            return sorted(bool(json.loads(value)["answer"]["files"]) for (value,) in rows)
+
+    for command in (THEIRS, "exit 3"):
+        with_resolver(world, command)
+        if draft := world.backport(fix):
+            world.author.close(draft)
+            world.clock.advance(minutes=1)
+    assert answers() == [False, True]
+    world.clock.advance(days=91)
+    with_resolver(world, "exit 4")
+    world.run()
+    assert answers() == [False, False]
 
 
 def test_a_slow_resolver_holds_up_no_pass(world, fix):

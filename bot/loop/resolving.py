@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 AT_ONCE = 2
 GRACE = timedelta(minutes=2)  # past the time limit, after which its process must have died
+KEPT = timedelta(days=90)  # for an answer with files, which has long become a PR by then
+_PREFIX = "resolver:"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Resolving:
         self._closed = False
 
     def ask(self, name: str, repo: Repository, conflict: Conflicted) -> Answer:
-        key = f"resolver:{short_hash(repr((self.command, conflict.key)), 32)}"
+        key = f"{_PREFIX}{short_hash(repr((self.command, conflict.key)), 32)}"
         note, now = self._store.note(key), self._clock()
         turn = self._turns.validate_json(note) if note else None
         if turn and turn.answer:
@@ -54,6 +56,7 @@ class Resolving:
         is_taken = turn and now < turn.started + timedelta(seconds=self._timeout) + GRACE
         is_late = self._last_start is not None and time.monotonic() > self._last_start
         if not (is_taken or is_late) and sum(not job.done() for job in self._running) < AT_ONCE:
+            self._store.drop_notes(_PREFIX, self._is_spent)
             tree, turn = WorkTree(repo, conflict), _Turn(now)
             self._store.leave_note(key, self._turns.dump_json(turn).decode())
             self._forget_finished()
@@ -77,6 +80,12 @@ class Resolving:
         for tree in self._running.values():
             tree.stop()
         self._threads.shutdown()
+
+    def _is_spent(self, note: str) -> bool:
+        """A refusal is small, and stays so that its conflict is not tried again."""
+        turn = self._turns.validate_json(note) if note else None
+        is_old = turn is not None and turn.started + KEPT < self._clock()
+        return is_old and bool(turn and turn.answer and turn.answer.files)
 
     def _forget_finished(self) -> None:
         self._running = {job: tree for job, tree in self._running.items() if not job.done()}

@@ -97,6 +97,12 @@ class Store:
         with self.engine.connect() as db, db.execution_options(writing=f"note {key}").begin():
             NoteRow.put(db, {"key": key, "value": value})
 
+    def drop_notes(self, prefix: str, is_spent: Callable[[str], bool]) -> None:
+        table = NoteRow.table()
+        with self._writing(f"note {prefix}") as db:
+            rows = db.execute(table.select().where(table.c.key.startswith(prefix)))
+            NoteRow.swap(db, [row._asdict() for row in rows if is_spent(row.value)], [])
+
     def change_note(self, key: str, change: Callable[[str | None], str]) -> None:
         """In one transaction, so that no other process's change is lost."""
         with self._writing(f"note {key}") as db:

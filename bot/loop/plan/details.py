@@ -91,10 +91,24 @@ def _revert_elsewhere(scene: Scene, case: Case, row: Row, number: int) -> dict[s
     fix, mainline = case.fixes.get(number), scene.repo.default_branch
     if fix and fix.reverted_by and row.sources:
         return {"base": fix.pull.base, "commit": fix.reverted_by}
-    reverts = [landing.revert for landing in case.landings.get((number, mainline), ())]
-    if reverts and all(reverts) and (last := reverts[-1]) and last.is_commit:
-        return {"base": mainline, "commit": last.commit}
-    return None
+    commit = _last_revert(case, number, mainline)
+    return {"base": mainline, "commit": commit} if commit else None
+
+
+def _reverts_on_other_lines(scene: Scene, case: Case, row: Row) -> Iterator[dict[str, object]]:
+    """What broke there may be in this PR too, above all if it was resolved in the same way."""
+    for fix in (fix for fix in row.sources if not is_security_fix(scene, case, fix)):
+        for line in scene.lines:
+            is_other = line.branch != row.line and not case.began_on(fix, line)
+            if is_other and (commit := _last_revert(case, fix, line.branch)):
+                yield {"fix": fix, "base": line.version, "commit": commit}
+
+
+def _last_revert(case: Case, fix: int, line: str) -> str | None:
+    """None while any landing stands."""
+    reverts = [landing.revert for landing in case.landings.get((fix, line), ())]
+    last = reverts[-1] if reverts and all(reverts) else None
+    return last.commit if last and last.is_commit else None
 
 
 def _warnings(
@@ -124,6 +138,8 @@ def _warnings(
     to_target = unfinished and row.branch == carrier.line.target
     if to_target and landed_on_target(case, reading, row.sources, carrier.line):
         yield None, "landed", {}
+    for revert_there in _reverts_on_other_lines(scene, case, row) if unfinished else ():
+        yield None, "line-reverted", revert_there
     if (merged or unfinished) and not reading.directives[carrier.pull.number].pin:
         for number in _closed_before(case, row):
             pin = reading.directives[number].pin
