@@ -11,6 +11,7 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import typer
 from pydantic_core import to_jsonable_python
@@ -28,6 +29,7 @@ from bot.rules.lines import lines_of
 from bot.rules.orders import orders_on
 from bot.rules.scene import Scene
 from bot.serve.web.guard import Guard
+from bot.serve.web.signin import sign_in
 from bot.serve.web.site import site
 from bot.store.store import Store
 from bot.wording.templates import BUILT_IN
@@ -41,7 +43,8 @@ DESTINATION = f'[[digest.to]]\nissue = "{REPO}#1"'
 def interface():
     """One line for each name that a program or a configuration may rely on."""
     commands = typer.main.get_command(app).commands
-    routes = site(None, Config(), None, None, Guard(Config(), {}, None), None).routes
+    guard = Guard(Config(), {}, None)
+    routers = site(None, Config(), None, None, guard, None), sign_in(guard, Mock(url="https://a/"))
     templates = next(root for root in BUILT_IN if root.is_dir())
     keys = (
         (t, name, key)
@@ -58,7 +61,7 @@ def interface():
             if o[0] == "-"
         ),
         *(f"key {table.__name__} {name}.{key}".replace(" .", " ") for table, name, key in keys),
-        *(f"route {route.path}" for route in routes),
+        *(f"route {route.path}" for router in routers for route in router.routes),
         *(f"template {path.name}" for path in templates.glob("*.*")),
     }
 
