@@ -164,6 +164,16 @@ def test_a_writer_corrects_a_link_and_that_outlasts_the_database(world, doubtful
     assert world.row(pr)["sources"] == [fix, other]
 
 
+def test_a_correction_from_before_the_first_import_holds_and_gets_no_answer(fresh):
+    pr = fresh.port(fresh.fix())
+    for words in ("carries nonsense", "carries none"):
+        fresh.dev.comment(pr, f"/servicing {words}")
+    fresh.dev.merge(pr)
+    fresh.clock.advance(days=10)
+    fresh.run()
+    assert (fresh.row(pr)["sources"], fresh.writes()) == ([], [])
+
+
 def test_taking_back_a_merged_link_lets_the_request_go_on(world, fixes):
     pr = port(world, {"src/pdb.cs": text("pdb", {15: "other"})}, body=f"Backport of #{fixes[0]}")
     ask(world, fixes[0])

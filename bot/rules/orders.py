@@ -266,9 +266,11 @@ def _commands(scene: Scene, pull: Pull, event: Event) -> Iterator[Command]:
 
 def _typed(scene: Scene, event: Event) -> list[Command]:
     own = scene.is_me(event.actor) and (has_marker(event.text) or not scene.personal_account)
-    if own or is_app(event.actor) or event.at < scene.quiet_before:
+    if own or is_app(event.actor):
         return []
     found = commands.parse(event.text, scene.aliases)
+    if event.at < scene.quiet_before:  # a corrected link asks for nothing, and stays true
+        found = [command for command in found if command.verb is Verb.CARRIES]
     too_long = any(len(command.argument) > commands.MAX_COMMAND_LENGTH for command in found)
     if too_long or len(found) > commands.MAX_COMMANDS or aims.are_too_many(scene, found):
         return [Command("backport", Verb.TOO_MUCH, "")]

@@ -63,7 +63,7 @@ def read(scene: Scene, case: Case) -> Reading:
             elif order.command.aim:
                 reading.aimed.append(order)
                 _check_sent(thread, order)
-            elif not _is_history(thread, order):
+            elif not (_is_history(thread, order) or _is_old_correction(scene, order)):
                 _obey(scene, case, thread, order, reading)
         except Refusal as refusal:
             if order.host:  # its host knows whether that is news
@@ -179,6 +179,12 @@ def _is_history(thread: Thread, order: Order) -> bool:
     return order.by_label and order.command.family == "servicing" and thread.pull.state != "open"
 
 
+def _is_old_correction(scene: Scene, order: Order) -> bool:
+    """It links its PR, but is from before the first import and so gets no answer."""
+    is_comment = order.event.kind == "comment"
+    return is_comment and order.event.at < scene.quiet_before
+
+
 def _reply(scene: Scene, thread: Thread, order: Order, refusal: Refusal) -> Reply | None:
     if order.by_label:
         standing = order.event.kind == "labeled" and thread.pull.has_label(order.event.text)
@@ -187,9 +193,10 @@ def _reply(scene: Scene, thread: Thread, order: Order, refusal: Refusal) -> Repl
     elif order.pace > MAX_HOURLY and not rights_for(order, thread).writer:
         first = order.pace == MAX_HOURLY + 1
         return Reply(order, "too-often", {"limit": MAX_HOURLY}) if first else None
-    merged_at = thread.pull.merged_at if isinstance(thread, Carrier) else None
-    if refusal.reason == "not-an-approver" and merged_at and order.at <= merged_at:
-        return None  # the merge has overtaken it, and its giver may have had the role then
+    has_ended = isinstance(thread, Carrier) and thread.pull.state != "open"
+    ended_at = (thread.pull.merged_at or thread.pull.closed_at) if has_ended else None
+    if refusal.reason == "not-an-approver" and ended_at and order.at <= ended_at:
+        return None  # the PR's end has overtaken it, and its giver may have had the role then
     if order.by == GHOST:
         return Reply(order, "deleted-account")
     return Reply(order, refusal.reason, refusal.values)
