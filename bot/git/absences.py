@@ -51,12 +51,20 @@ class Absences:
         absences: list[Absence] = []
         for each in self._on(arrival, shipping):
             back = None if not each.back or self._is_another(arrival, each) else each.back
-            was_there = held.may_reach(arrival, held.parent(each.lost))
+            was_there = self._had_reached(arrival, held.parent(each.lost))
             if absences and not absences[-1].back:
                 absences[-1] = Absence(absences[-1].lost, back)
             elif was_there and not self._is_promoted(each.lost):
                 absences.append(Absence(each.lost, back))
         return absences
+
+    def _had_reached(self, arrival: Arrival, commit: str) -> bool:
+        """Not if the shipping branch had the fix only from a hotfix of its own."""
+        held = self._held
+        hotfixes = (other for other in held.arrivals if not held.on_target(other))
+        is_own = any(held.stands(hotfix, commit) for hotfix in hotfixes)
+        is_merged = held.index(commit).contains(arrival.commit)
+        return is_merged or (held.may_reach(arrival, commit) and not is_own)
 
     def _on(self, arrival: Arrival, tip: str) -> list[Absence]:
         """Each time that a branch lost the fix, whoever had brought it or brought it back."""
@@ -92,9 +100,10 @@ class Absences:
         if not held.on_target(arrival) and self._is_promoted(after.tip):
             return True
         return any(
-            after.contains(other.commit) and not before.contains(other.commit)
+            after.contains(commit) and not before.contains(commit)
             for other in held.arrivals
             if other is not arrival and held.on_target(other) == on_staging
+            for commit in other.commits
         )
 
     def _is_promoted(self, commit: str) -> bool:

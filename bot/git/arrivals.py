@@ -113,8 +113,15 @@ class Arrivals:
         if not picks and len(parts) > 1 and (whole := tuple(filter(self._is_whole_fix, parts))):
             return tuple(dict.fromkeys([*whole, parts[-1]]))
         wanted = files(*picks) or set(content.paths_of(repo, self.original))
-        own = (p for p in parts if p in picks or (files(p) & wanted and not (picks and named[p])))
+        others = {p for p in parts if (picks and named[p]) or any(map(self._is_earlier, named[p]))}
+        own = (p for p in parts if p in picks or (files(p) & wanted and p not in others))
         return tuple(own) or parts
+
+    def _is_earlier(self, name: str) -> bool:
+        """Whether it names a commit that the fix's branch had before the fix."""
+        repo, found = self._repo, self._repo.workshop.look_up(f"{name}^{{commit}}")
+        before = repo.workshop.commit(self._fix.commits[0]).parents[:1]
+        return found is not None and any(repo.is_ancestor(found[0], each) for each in before)
 
     def _is_whole_fix(self, commit: str) -> bool:
         parents = self._repo.workshop.commit(commit).parents

@@ -60,7 +60,9 @@ class _Trace:
         is_pick = clues.title in {repo.clues(commit).title for commit in held.finder.parts}
         if not is_pick or held.is_rebased(arrival.commit, staged.commits):
             return True
-        revert = held.revert(staged, self._line.target)
+        target = self._line.target
+        by_then = [c for c in held.commits_since(staged, target) if held.date(c) < arrival.at]
+        revert = next(filter(None, (held.revert(staged, c) for c in (*by_then[-1:], target))), None)
         names_it = any(commit.startswith(clues.picked_from) for commit in staged.commits)
         if names_it or clues.pr not in (None, self._fix.pr):
             return not revert or held.date(revert) > arrival.at

@@ -34,7 +34,9 @@ def place(
 ) -> Placement:
     """Derived from the calendar each time, so that moving a date restores what had rolled."""
     known = scene.releases(line, started)
-    at = merged_at or scene.now
+    at, tag = merged_at or scene.now, landing.tag if landing else None
+    if pin and pin.hotfix and tag and tag.annotated and tag.at < pin.order.at:
+        pin = None  # it had shipped, and naming it moves neither it nor its tag
     release = calendar.next_open(known, at)
     usual, hotfix = release, pin.hotfix if pin else None
     if hotfix:

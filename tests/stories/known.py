@@ -141,4 +141,29 @@ FOUND = {
     "rejected, and closed by its author before a pass": (
         "fix A squash; port A 8.0 cited; ask A 8.0; run; reject A 8.0 rm; close A 8.0 dev"
     ),
+    "reverted, and landed again by the first commit of a batch": (
+        "fix A squash; ask A 8.0; run; merge A 8.0 merge; fix C merge; revert A 8.0 squash;"
+        "port AC 8.0 cited; merge A 8.0 rebase; promote 8.0 rebase; revert A 8.0 rebase;"
+        "tag 8.0 light; revert_the_revert A 8.0 direct"
+    ),
+    "a hotfix comes and goes while staging is without the fix": (
+        "fix A rebase; port A 8.0 cited; merge A 8.0 squash; revert A 8.0 direct; hotfix A 8.0;"
+        "revert_on_shipping A 8.0 direct; revert_the_revert A 8.0 direct"
+    ),
+    "a batch in another order than on main, and the other fix reverted": (
+        "fix B squash; fix A open; port AB 8.0 trailer; merge B 8.0 rebase; merge_fix A rebase;"
+        "revert B 8.0 rebase whole"
+    ),
+    "named for a hotfix after its tag": (
+        "fix A squash; ask_on_issue A 8.0 pr; run; merge A 8.0 merge; fix B merge;"
+        "port B 8.0 cited; order_merge B 8.0 approved; run; promote 8.0 rebase; wait reminder;"
+        "tag 8.0 annotated; extra_release; name_for_hotfix A 8.0"
+    ),
+    "linked by a command that is older than the first import": (
+        "fix B squash; port B 8.0 command; merge B 8.0 squash; wait 6"
+    ),
+    "approved and closed, and the approver lost the role": (
+        "fix C rebase; fix B open; port BC 8.0 command; approve C 8.0 rm; close C 8.0 admin;"
+        "run; lose_role"
+    ),
 }
