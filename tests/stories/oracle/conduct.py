@@ -53,7 +53,9 @@ def check_merges(seen, allowed, rows):
         if seen.pulls[number].state == "merged" and not may:
             yield "merge", f"the bot merged #{number}, which was not ordered, approved and free"
     for row in rows:
-        if row["state"] == "ready" and allowed.get(row["pr"]) and not _excused(row):
+        pull = seen.pulls.get(row["pr"])
+        stands = allowed.get(row["pr"]) and pull.ordered == pull.head  # a refresh ends an order
+        if row["state"] == "ready" and stands and not _excused(row):
             yield "unmerged", f"#{row['pr']} is ready and was ordered, but the bot left it"
 
 

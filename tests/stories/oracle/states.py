@@ -92,6 +92,11 @@ def check_tag_notes(seen, line, name, found):
     had, has = seen.git.marks(start), seen.git.marks(tag)
     true = sorted((f"Fix {fix}", fix in had) for fix in had ^ has)
     said = sorted((note["title"], note["reverted"]) for note in found["notes"])
+    # A PR whose fix came another way is still noted for any file that it adds.
+    added = seen.git.files(tag).keys() - seen.git.files(start).keys()
+    merged = (pull for pull in seen.pulls.values() if pull.merge_commit and pull.carries)
+    adding = {(p.title, False) for p in merged if added & seen.git.files(p.head).keys()}
+    said = [note for note in said if note in true or note not in adding]
     # Until a fix merges, a PR whose only clue is a trailer is a fix of its own.
     unnamed = (p for f in seen.fixes for p in seen.carriers(f, line, "merged") if not p.named)
     if any(seen.fixes[fix].state == "open" for pull in unnamed for fix in pull.carries):
@@ -125,15 +130,23 @@ def check_releases(seen, rows, extras):
     days = RELEASE_DAYS | extras
     for name, releases in by_tag.items():
         tag, line = seen.tags[name], name.rpartition(".")[0]
+        today = day_of(tag.dated)
         earlier = {
             day_of(other.dated)
             for other in seen.tags.values()
-            if other.name.startswith(f"{line}.") and day_of(other.dated) < day_of(tag.dated)
+            if other.name.startswith(f"{line}.") and day_of(other.dated) < today
         }
-        on_the_day = {release for release, day in days.items() if day == day_of(tag.dated)}
+        on_the_day = {release for release, day in days.items() if day == today}
+        # The next release has closed by then. It may be meant by a second tag, or an undated one.
+        is_second = any(
+            o.name.startswith(f"{line}.") and o.seen < tag.seen and day_of(o.dated) == today
+            for o in seen.tags.values()
+        )
+        if on_the_day & RELEASE_DAYS.keys() and (is_second or not tag.annotated):
+            on_the_day.add(next(release for release, day in RELEASE_DAYS.items() if day > today))
         taken = {release for release, day in extras.items() if day in earlier}
         if len(releases) > 1 or releases & taken or (on_the_day and not releases <= on_the_day):
-            yield "release", f"{name} of {day_of(tag.dated)} is in {sorted(map(str, releases))}"
+            yield "release", f"{name} of {today} is in {sorted(map(str, releases))}"
 
 
 def _number(row):

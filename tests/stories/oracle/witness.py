@@ -193,13 +193,18 @@ class Witness:
                 self.landings[fix, line].append(Landing(stage, True, True, inherited=True))
             return
         old_stage, old_ship = before[staging(line)], before[shipping(line)]
-        merges = (pull.merge_commit for pull in self.pulls.values() if pull.is_merge_back)
+        merges = {pull.merge_commit for pull in self.pulls.values() if pull.is_merge_back}
         for fix in self.fixes if stage != old_stage and stage in merges else ():
             self.landings[fix, line].merged_back(fix in git.marks(stage))
         for fix in git.marks(stage) - git.marks(old_stage):
             new = git.ancestors(stage) - git.ancestors(old_stage)
             restored = any("This reverts commit" in git.commit(sha).message for sha in new)
-            if not any(landing.on_staging for landing in self.landings[fix, line].standing):
+            restored |= stage in merges  # the shipping branch had kept it
+            # A merge back that is older than shipping's revert does not outlast the next promotion.
+            stale = [each for each in self.landings[fix, line] if each.commit in new]
+            for landing in stale:
+                landing.on_staging = True
+            if not any(each.on_staging for each in [*self.landings[fix, line].standing, *stale]):
                 self.landings[fix, line].staging_gained(stage, restored)
         for fix in git.marks(old_stage) - git.marks(stage):
             self.landings[fix, line].staging_lost()
@@ -259,6 +264,8 @@ class Witness:
             self.requests[marks[pull.number], match[1]] = Request(at, set(), cancelled=True)
         elif words == "/servicing exception hotfix":
             pull.for_hotfix = True
+            # It replaces a deferral.
+            self._unchecked = [(p, d) for p, d in self._unchecked if (p, d.verb) != (pull, "defer")]
         elif words == "/servicing merge":
             pull.ordered = pull.head
         elif words == "/servicing verified":
