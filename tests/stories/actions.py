@@ -55,6 +55,14 @@ def fix(stage, fix, method):
         stage.world.author.merge(number, method)
 
 
+@action(0.8, ("8.0", "9.0", "9.0"), METHOD)
+def fix_on_line(stage, line, method):
+    """Only C, which builds on no other fix."""
+    need("C" not in stage.seen.fixes)
+    head = stage.desk.commit(_tip(stage, line), "Fix C", add="C")
+    stage.world.admin.merge(_open(stage, head, staging(line), "Fix C"), method)
+
+
 @action(12, FIX, METHOD)
 def merge_fix(stage, fix, method):
     need(_fix(stage, fix).state == "open")
@@ -83,13 +91,14 @@ def verify(stage, fix):
 
 @action(6, FIX, LINE)
 def ask(stage, fix, line):
-    _tip(stage, line)
+    _other_tip(stage, fix, line)
     stage.world.author.comment(_fix(stage, fix).number, f"/backport to {line}")
 
 
 @action(6, FIX, LINE, FIX)
 def ask_with(stage, fix, line, other):
     _tip(stage, line)
+    need(not _fix(stage, fix).line)
     need(other != fix and other in stage.seen.git.marks(_fix(stage, fix).head))
     words = f"/backport to {line} with #{_fix(stage, other).number}"
     stage.world.author.comment(_fix(stage, fix).number, words)
@@ -97,14 +106,14 @@ def ask_with(stage, fix, line, other):
 
 @action(1.5, FIX, LINE)
 def ask_in_description(stage, fix, line):
-    _tip(stage, line)
+    _other_tip(stage, fix, line)
     need(not _fix(stage, fix).body and (fix, line) not in stage.seen.requests)
     stage.world.dev.edit_pr(_fix(stage, fix).number, body=f"/backport to {line}")
 
 
 @action(1.5, FIX, LINE, ("pr", "commit"))
 def ask_on_issue(stage, fix, line, name):
-    _tip(stage, line)
+    _other_tip(stage, fix, line)
     pull = _fix(stage, fix)
     named = f"#{pull.number}" if name == "pr" else need(pull.merge_commit)
     stage.world.dev.comment(_issue(stage), f"/backport {named} to {line}")
@@ -125,6 +134,7 @@ def port(stage, fixes, line, clue):
     """A PR with a commit for each fix. Its only clue is its text, its trailers or a command."""
     head, numbers = _tip(stage, line), [_fix(stage, fix).number for fix in fixes]
     need(not {*fixes} & stage.seen.git.marks(head))
+    need(all(_fix(stage, fix).line != line for fix in fixes))
     for fix in fixes:
         message = _picked(stage, fix) if clue == "trailer" else f"Mend {PLACES[fix][0]} by hand"
         head = stage.desk.commit(head, message, add=fix)
@@ -134,10 +144,20 @@ def port(stage, fixes, line, clue):
         stage.world.dev.comment(number, cited.replace("Backport of", "/servicing carries"))
 
 
+@action(1.5, FIX, LINE)
+def port_at_terminal(stage, fix, line):
+    """With `servicing-bot port`, where nothing conflicts."""
+    seen, pull = stage.seen, _fix(stage, fix)
+    apart = seen.git.marks(pull.head) ^ seen.git.marks(_other_tip(stage, fix, line))
+    need(pull.merge_commit and apart & neighbours(fix) == {fix} and not seen.carriers(fix, line))
+    need(not seen.landings[fix, line])
+    stage.port(pull.number, line)
+
+
 @action(2, FIX, LINE, ("-x", "-x", "bare"))
 def pick(stage, fix, line, how):
     """Straight onto staging. Without a trailer only a clean pick can be told for what it is."""
-    seen, tip = stage.seen, _tip(stage, line)
+    seen, tip = stage.seen, _other_tip(stage, fix, line)
     need(_fix(stage, fix).merge_commit and fix not in seen.git.marks(tip))
     message = _picked(stage, fix)
     if how == "bare":
@@ -415,6 +435,12 @@ def _issue(stage):
 
 def _tip(stage, line, branch=staging):
     return need(stage.seen.tips.get(branch(line)))
+
+
+def _other_tip(stage, fix, line):
+    """Of a line on which the fix did not begin."""
+    need(_fix(stage, fix).line != line)
+    return _tip(stage, line)
 
 
 def _pull(stage, fix, line, state="open"):

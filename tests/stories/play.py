@@ -11,6 +11,7 @@ from tests.stories.stage import Broken, Fault, open_stage
 
 PASSES = {"run": 12, "run_losing_an_answer": 3, "run_and_stop": 3, "read_views": 1}
 MISHAPS = {"lose_database": 1, "empty_cache": 2}
+FIRST = {"fix": 6, "fix_on_line": 1}
 HUMAN = {name: weight for name, (_, weight, _) in ACTIONS.items() if weight}
 
 
@@ -103,7 +104,7 @@ def _made_up(stage, number):
     for _ in range(dice.randint(12, 20)):
         before = len(stage.played)
         while len(stage.played) == before:
-            yield draw(leaning if stage.seen.fixes else {"fix": 1})
+            yield draw(leaning if stage.seen.fixes else FIRST)
         if dice.random() < 0.05:
             yield draw(MISHAPS)
         # Little can follow a request until the bot has answered it.

@@ -1,7 +1,10 @@
 """One story's sandbox, bot and oracle, and the faults found so far."""
 
 import json
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import count
@@ -81,6 +84,20 @@ class Stage:
             new = {"ref": f"refs/heads/{branch}", "sha": sha}
             moved = self.world.dev.request("POST", "git/refs", new)
         assert moved.ok, moved.text
+
+    def port(self, number, line):
+        """As `dev`, from a new clone."""
+        world, now = self.world, self.world.clock().isoformat()
+        clone = world.dir / f"clone-{next(self.names)}"
+        signed = {"NAME": "dev", "EMAIL": "dev@example.com", "DATE": now}
+        env = {f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in signed.items()}
+        env = os.environ | env | {"GITHUB_TOKEN": "dev", "GITHUB_API_URL": world.url}
+        url = world.dev.get("")["clone_url"]
+        subprocess.run(["git", "clone", "--quiet", url, clone], env=env, check=True)
+        command = [sys.executable, "-m", "bot", "port", str(number), "--to", line]
+        done = subprocess.run(command, cwd=clone, env=env, capture_output=True, text=True)
+        if done.returncode:
+            raise Broken(f"port: {done.stdout}{done.stderr}".strip())
 
     def run(self, stop=None, disturbed=False):
         """Passes, as a schedule would make them, until one meets no trouble."""

@@ -12,7 +12,7 @@ from tests.stories.oracle.witness import BOT
 
 def check_status(seen, rows):
     for fix, pull in seen.fixes.items():
-        claims = [views.of_row(row) for row in rows if pull.number in row["sources"]]
+        claims = [views.of_row(row) for row in rows if _shows(row, pull)]
         yield from _compare(seen, "status", fix, claims, rows_only=True)
 
 
@@ -78,7 +78,7 @@ def check_notes(seen, line, text, rows):
         elif notes and not landings.standing and not all(marked for _, marked in notes):
             yield "notes", f"{fix} on {line}: its note does not say that it was reverted"
         landed = (row for row in rows if row["state"] in ("merged", "shipped"))
-        own = [row for row in landed if pull.number in row["sources"] and row["line"] == line]
+        own = [row for row in landed if _shows(row, pull) and row["line"] == line]
         releases = {row["release"] or row["tag"] for row in own}
         if notes and own and {release for release, _ in notes} != releases:
             yield "notes", f"{fix} on {line} is noted under {notes}, but status says {releases}"
@@ -149,6 +149,11 @@ def check_releases(seen, rows, extras):
             yield "release", f"{name} of {today} is in {sorted(map(str, releases))}"
 
 
+def _shows(row, fix):
+    """A fix that began on a line has no source there."""
+    return fix.number in (row["sources"] or [row["pr"]])
+
+
 def _number(row):
     return row["pr"] or row["sources"][0]
 
@@ -158,7 +163,7 @@ def _compare(seen, view, fix, claims, rows_only=False):
     for line in seen.lines:
         true, own = truth(seen, fix, line), [claim for claim in claims if claim.line == line]
         said = " and ".join(map(str, own)) or "nothing"
-        if not true.certain:
+        if not true.certain or (view, line) == ("fix-comment", seen.fixes[fix].line):
             continue
         if view == "status" and own and true.hidden and true.states:
             yield view, f"{fix} on {line} was only inherited, but has a row"

@@ -48,9 +48,15 @@ def truth(seen, fix, line):
 def is_live(seen, fix, line):
     """Somebody asked, and since then the fix has not arrived and nobody has said no."""
     request = seen.requests.get((fix, line))
-    if not request or request.cancelled or request.answered:
+    if not request or request.cancelled or request.answered or _is_withdrawn(seen, fix):
         return False
     return not any(_declines(seen, pull, fix, request) for pull in seen.carriers(fix, line))
+
+
+def _is_withdrawn(seen, fix):
+    """It was reverted on the branch where it began."""
+    home = seen.fixes[fix].line
+    return bool(home) and fix not in seen.holds(staging(home))
 
 
 def _declines(seen, pull, fix, request):

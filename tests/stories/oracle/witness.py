@@ -169,7 +169,7 @@ class Witness:
                 pull.closer = [e for e in events if e["event"] == "closed"][-1]["actor"]["login"]
                 pull.closed = datetime.fromisoformat(seen["closed_at"])
             pull.reopened |= (pull.state, state) == ("closed", "open")
-            if not pull.line and seen["body"] and not pull.body:
+            if pull in self.fixes.values() and seen["body"] and not pull.body:
                 pull.body = seen["body"]
                 self._hear(pull, None, pull.body, self.clock())
             pull.state, pull.draft = state, seen["draft"]
@@ -181,9 +181,12 @@ class Witness:
     def _read_change(self, pull):
         fork = self.git.fork_point(self.tips[pull.base], pull.head)
         added = self.git.marks(pull.head) - self.git.marks(fork)
-        if not pull.line:
+        if pull.title in (f"Fix {fix}" for fix in added - self.fixes.keys()):
             self.fixes |= dict.fromkeys(added, pull)
-        elif not (pull.is_promotion or pull.is_merge_back or pull.title.startswith("Revert")):
+            pull.named = True
+        if pull.line and not (
+            pull.is_promotion or pull.is_merge_back or pull.title.startswith("Revert")
+        ):
             pull.carries = added
 
     def _read_line(self, line, before):
