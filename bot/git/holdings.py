@@ -87,6 +87,8 @@ class Holdings:
             revert
             for revert in index.reverts_of([*arrival.commits, *earlier], tuple(prs))
             if index.is_later(revert, arrival.commit)
+            # A merge can bring in a copy from the line's other branch, which no revert has met.
+            and (not index.contains(arrival.commit) or self.index(revert).contains(arrival.commit))
             and not (self.has(arrival.edit, revert) or self.has(self.finder.original, revert))
         ]
 

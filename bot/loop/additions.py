@@ -83,15 +83,14 @@ class _Difference:
 
     def _read(self, tip: str, since: str) -> None:
         """Newest first, so that a PR's last commit spares asking about its others."""
-        repo, mainline = self.sources.mirror, self.scene.tip(self.scene.repo.default_branch)
-        limit = f"--max-count={MAX_COMMITS + 1}"
+        repo, limit = self.sources.mirror, f"--max-count={MAX_COMMITS + 1}"
         commits = repo.rev_list("--topo-order", limit, tip, f"^{since}")
         if len(commits) > MAX_COMMITS:
             raise ServicingError(f"{self.tag.name} adds more than {MAX_COMMITS:,} commits")
         fresh = [commit for commit in commits if commit not in self.walked]
         self.walked.update(fresh)
         for commit in fresh:
-            self.numbers |= waking.spoken_of(self.sources, commit, tip, mainline)
+            self.numbers |= waking.spoken_of(self.sources, self.scene, commit, tip)
             is_plain = len(repo.workshop.commit(commit).parents) == 1
             if not (commit in self.explained or self._is_of_a_pr(commit, since)) and is_plain:
                 self.loose[commit] = tip

@@ -166,4 +166,14 @@ FOUND = {
         "fix C rebase; fix B open; port BC 8.0 command; approve C 8.0 rm; close C 8.0 admin;"
         "run; lose_role"
     ),
+    "begun on a line, and picked to another with only its title": (
+        "fix_on_line 9.0 merge; run; pick C 8.0 bare"
+    ),
+    "a merge back brings a rebased copy past staging's revert": (
+        "fix_on_line 8.0 rebase; promote 8.0 rebase; revert C 8.0 direct; promote 8.0 merge;"
+        "run; tag 8.0 light; merge_back 8.0"
+    ),
+    "ported at the terminal, and asked for too": (
+        "fix A squash; port_at_terminal A 8.0; ask A 8.0; run; merge A 8.0 squash"
+    ),
 }

@@ -34,7 +34,7 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
             mirror.fetch([mainline, *moved.values(), *others])
             horizon = scene.since - HISTORY
             for commit in _worth_reading(mirror, read, tip, mainline, horizon, others):
-                numbers[branch] |= spoken_of(sources, commit, tip, mainline)
+                numbers[branch] |= spoken_of(sources, scene, commit, tip)
         if branch not in state.branch_points and any(x.branch == branch for x in scene.lines):
             state.branch_points[branch] = _branch_point(sources, scene, tip, mainline)
     found = sources.pulls(sorted(set().union(*numbers.values())))
@@ -78,9 +78,15 @@ def outdated(sources: Sources, scene: Scene) -> set[int]:
     return upgraded | ({pull.number for pull in labelled} - known)
 
 
-def spoken_of(sources: Sources, commit: str, tip: str, mainline: str) -> set[int]:
-    """The PRs that a commit of a line may carry or revert."""
-    return _named_by(sources, commit) or _by_title(sources, commit, tip, mainline)
+def spoken_of(sources: Sources, scene: Scene, commit: str, tip: str) -> set[int]:
+    """The PRs that a commit of a line may carry or revert. A fix may begin on another line."""
+    mainline = [scene.tip(scene.repo.default_branch)]
+    lines = [scene.branches[x.target] for x in scene.lines if x.target in scene.branches]
+    return (
+        _named_by(sources, commit)
+        or _by_title(sources, commit, tip, mainline)
+        or _by_title(sources, commit, tip, lines)
+    )
 
 
 def _branch_point(sources: Sources, scene: Scene, tip: str, mainline: str) -> BranchPoint:
@@ -130,15 +136,15 @@ def _named_by(sources: Sources, commit: str, depth: int = 0) -> set[int]:
     return numbers
 
 
-def _by_title(sources: Sources, commit: str, tip: str, mainline: str) -> set[int]:
+def _by_title(sources: Sources, commit: str, tip: str, origins: list[str]) -> set[int]:
     """A plain cherry-pick keeps nothing of its original but the message."""
     repo, subject = sources.mirror, sources.mirror.clues(commit).subject
     if not subject.isprintable() or len(repo.workshop.commit(commit).parents) != 1:
         return set()
+    repo.fetch(origins)
     search = ("--max-count=3", "--no-merges", "--fixed-strings", f"--grep={subject}")
-    found = (
-        c for c in repo.rev_list(*search, mainline, f"^{tip}") if repo.clues(c).subject == subject
-    )
+    worded = repo.rev_list(*search, *origins, f"^{tip}")
+    found = (other for other in worded if other != commit and repo.clues(other).subject == subject)
     return {number for original in found for number in _owners(sources, original)}
 
 
