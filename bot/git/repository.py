@@ -116,7 +116,10 @@ class Repository:
         return [c for c in listed if c[0] != "-"], {c[1:] for c in listed if c[0] == "-"}
 
     def commits_touching(self, paths: Iterable[bytes], *args: str) -> list[str]:
-        return self.rev_list(*args, "--", *map(os.fsdecode, paths))
+        """On its own, git leaves out a merge whose first parent is outside the range."""
+        options = ("--show-pulls", "--parents") if "--first-parent" in args else ()
+        listed = self.workshop.history("rev-list", *options, *args, "--", *map(os.fsdecode, paths))
+        return [line.split()[0] for line in listed.stdout.decode().splitlines()]
 
     def tree_of(self, commit: str) -> str:
         return self.workshop.commit(full_sha(commit)).tree

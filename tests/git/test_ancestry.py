@@ -3,8 +3,8 @@ from itertools import product
 
 import pytest
 
-from bot.git import graph
-from bot.git.objects import format_commit
+from bot.git import content, graph
+from bot.git.objects import Entry, format_commit
 from bot.git.queries import parts_of
 
 
@@ -43,3 +43,20 @@ def test_history_in_memory_answers_as_git_does(project, seed, monkeypatch):
     expected = answers()
     project.repo.expect_many()
     assert answers() == expected
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_files_history_has_every_step_of_a_branch_that_changed_it(project, seed):
+    rng, repo, shop = random.Random(seed), project.repo, project.repo.workshop
+    blobs = [Entry(0o100644, shop.write("blob", text)) for text in (b"one", b"two")]
+    trees = [shop.edit(shop.empty_tree, {b"file": blob}) for blob in blobs]
+    commits = [project.tip()]
+    for number in range(30):
+        parents = tuple(rng.sample(commits[-6:], min(rng.choice([1, 2]), len(commits))))
+        who = b"a <a@example.com> %d +0000" % (4_000_000_000 + number)
+        made = format_commit(rng.choice(trees), parents, who, who, b"")
+        commits.append(shop.write("commit", made))
+    for tip, other in (rng.sample(commits[1:], 2) for _ in range(40)):
+        steps = repo.rev_list("--first-parent", tip, f"^{other}")
+        changed = [step for step in steps if repo.tree_before(step) != repo.tree_of(step)]
+        assert content.last_to(repo, [b"file"], tip, f"^{other}") == changed
