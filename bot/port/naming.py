@@ -10,6 +10,7 @@ from bot.base.errors import ServicingError
 from bot.config.schema import Line
 from bot.git.credits import made_of
 from bot.git.landed import UnsureSelection, landed_commits
+from bot.git.pushed import pushed_commits
 from bot.github.client import Client
 from bot.model import grammar
 from bot.model.grammar import COMMIT, NUMBER, REPO
@@ -55,6 +56,8 @@ def fix_named(project: Project, word: str) -> Fix:
     try:
         commits = project.lookup.fix(f"#{number}")
     except ServicingError as error:
+        if pull and (pushed := _pushed(project, pull)):
+            return Fix(pushed, pull.title, number)
         advice = "" if github else ", or set GITHUB_TOKEN so that GitHub can tell"
         raise ServicingError(f"{error}{advice}") from None
     return Fix(tuple(commits), pull.title if pull else _title(project, commits[-1]), number)
@@ -116,6 +119,16 @@ def _of_pull(project: Project, github: Client, pull: Pull) -> Fix:
     )
     squashed = made_of(repo, commits[0], pull.head, count) if len(commits) == 1 else []
     return Fix(commits, pull.title, pull.number, tuple(squashed))
+
+
+def _pushed(project: Project, pull: Pull) -> tuple[str, ...]:
+    """Where a script landed it and closed it, as the bot would find."""
+    base = project.clone.branches.get(pull.base)
+    if not (base and pull.closed_at):
+        return ()
+    project.fetch_commits(pull.head)
+    when = pull.created_at, pull.closed_at
+    return pushed_commits(project.repo, pull.number, pull.head, base.tip, *when)[0]
 
 
 def _of_commit(project: Project, commit: str) -> Fix:
