@@ -33,12 +33,18 @@ class Absences:
             if each.back and self._is_another(arrival, each):
                 return [*absences[:count], Absence(each.lost)]
         # The files outrank a tangle of reverts, or old ones that a promotion replays on a hotfix.
-        restored = any(
-            each.back and self._repo.clues(each.back).is_revert for each in absences[-1:]
-        )
-        outranked = (restored or tip != self._line.target) and held.has(arrival.edit, tip)
+        restored = any(each.back and self._may_restore(each.back) for each in absences[-1:])
+        is_there = held.has(arrival.edit, tip) or (restored and held.has_copy(arrival, tip))
+        outranked = (restored or tip != self._line.target) and is_there
         revert = None if outranked else held.revert(arrival, tip)
         return [*(each for each in absences if each.back), Absence(revert)] if revert else absences
+
+    def _may_restore(self, commit: str) -> bool:
+        """A revert of the revert, or a merge back from a shipping branch that kept the fix."""
+        merged = self._repo.workshop.commit(commit).parents[1:]
+        is_merge_back = any(map(self._held.index(self._line.shipping).contains, merged))
+        has_staging = self._line.target != self._line.shipping
+        return self._repo.clues(commit).is_revert or (has_staging and is_merge_back)
 
     def _on_shipping(self, arrival: Arrival) -> list[Absence]:
         """Only reverts that were made there. Any other is staging's, which may have moved on."""

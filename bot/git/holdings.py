@@ -43,7 +43,7 @@ class Holdings:
             return True
         is_gone = self.is_lost(arrival) or self.missing(arrival, tip)
         if is_gone or self.index(self._line.target).contains(tip):
-            return False
+            return not is_gone and self.has_copy(arrival, tip)
         if twin := self._twin_on_staging(arrival, tip):
             return any(self.stands(each, twin) for each in self.arrivals)
         copied = any(self.stands(copy, tip) for copy in self.copies)
@@ -54,6 +54,9 @@ class Holdings:
             not repo.clues(commit).is_revert and self.is_in(arrival, self.parent(commit))
             for commit in last
         )
+
+    def has_copy(self, arrival: Arrival, tip: str) -> bool:
+        return any(copy.at >= arrival.at and self.stands(copy, tip) for copy in self.copies)
 
     def stands(self, arrival: Arrival, tip: str) -> bool:
         return self.index(tip).contains(arrival.commit) and not self.revert(arrival, tip)

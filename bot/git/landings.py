@@ -32,6 +32,8 @@ class _Trace:
         known = {part for carrier in carriers for part in parts_of(repo, carrier.commits)}
         held.arrivals += held.finder.on(held.index(line.target), known)
         known.update(commit for arrival in held.arrivals for commit in arrival.commits)
+        held.copies = list(filter(self._is_copy_merged_back, held.arrivals))
+        held.arrivals = [arrival for arrival in held.arrivals if arrival not in held.copies]
         staged = list(filter(held.on_target, held.arrivals))
         for arrival in held.finder.on(held.index(line.shipping), known):
             is_copy = any(self._is_copy(arrival, original) for original in staged)
@@ -68,6 +70,17 @@ class _Trace:
             return not revert or held.date(revert) > arrival.at
         before = content.touching(repo, arrival.edit, arrival.commit)[1:2]
         return not (revert or any(repo.clues(commit).is_revert for commit in before))
+
+    def _is_copy_merged_back(self, arrival: Arrival) -> bool:
+        """A promotion's copy stays one when a merge back brings it to staging."""
+        held, line = self._held, self._line
+        if arrival.pr or line.target == line.shipping or len(held.arrivals) < 2:
+            return False
+        before = held.index(arrival.commit)
+        staged = (a for a in held.arrivals if held.on_target(a) and not before.contains(a.commit))
+        return held.index(line.shipping).contains(arrival.commit) and any(
+            original.at < arrival.at and self._is_copy(arrival, original) for original in staged
+        )
 
     def _find_again(self, lost: Arrival) -> None:
         """A branch that was rewritten may have the carrier's change in another commit."""

@@ -176,4 +176,23 @@ FOUND = {
     "ported at the terminal, and asked for too": (
         "fix A squash; port_at_terminal A 8.0; ask A 8.0; run; merge A 8.0 squash"
     ),
+    "a merge back restores what a rebased promotion kept": (
+        "fix A squash; ask A 8.0; run; merge A 8.0 merge; promote 8.0 rebase; tag 8.0 light;"
+        "revert A 8.0 merge; promote 8.0 merge; run; merge_back 8.0"
+    ),
+    "a merge back restores it under a later fix to its line": (
+        "fix B merge; ask B 8.0; run; merge B 8.0 merge; fix A squash; promote 8.0 rebase;"
+        "tag 8.0 light; revert B 8.0 rebase; hotfix A 8.0; run; merge_back 8.0"
+    ),
+    "asleep when shipping reverts a port that names nothing": (
+        "fix B merge; port B 8.0 command; merge B 8.0 rebase; promote 8.0 squash; tag 8.0 light;"
+        "run; revert_on_shipping B 8.0 merge"
+    ),
+    "asleep behind the first merge to its line": (
+        "fix_on_line 8.0 merge; promote 8.0 squash; tag 8.0 annotated; run;"
+        "revert_on_shipping C 8.0 rebase"
+    ),
+    "pushed by a script, and ported at the terminal": (
+        "fix A open; land_by_push A; port_at_terminal A 8.0"
+    ),
 }

@@ -33,8 +33,12 @@ def named_by_new_commits(sources: Sources, scene: Scene) -> set[int]:
             others = [tips[name] for name in names if name != branch and name in tips]
             mirror.fetch([mainline, *moved.values(), *others])
             horizon = scene.since - HISTORY
-            for commit in _worth_reading(mirror, read, tip, mainline, horizon, others):
-                numbers[branch] |= spoken_of(sources, scene, commit, tip)
+            commits = _worth_reading(mirror, read, tip, mainline, horizon, others)
+            # What a revert undoes may have been rebased, and so not even name its own PR.
+            undoes = bool(read) and any(mirror.clues(commit).is_revert for commit in commits)
+            for commit in commits:
+                named = spoken_of(sources, scene, commit, tip)
+                numbers[branch] |= named or (_owners(sources, commit) if undoes else set())
         if branch not in state.branch_points and any(x.branch == branch for x in scene.lines):
             state.branch_points[branch] = _branch_point(sources, scene, tip, mainline)
     found = sources.pulls(sorted(set().union(*numbers.values())))
