@@ -195,4 +195,7 @@ FOUND = {
     "pushed by a script, and ported at the terminal": (
         "fix A open; land_by_push A; port_at_terminal A 8.0"
     ),
+    "verified on a line that was cut with it, and reverted there": (
+        "fix A rebase; cut_line; verify A; ask A 8.0; run; revert A 10.0 rebase"
+    ),
 }

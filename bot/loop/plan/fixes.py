@@ -147,7 +147,10 @@ def _table(
         p.inspection and p.pull.updated_at >= scene.quiet_before for p in case.carriers.values()
     )
     about = details.with_details(voice, case, reading, row_on_mainline(scene, fix, None))
-    lapsed = any(not row.backport.verified_by for row in rows)
+    # A line that was cut with the fix has no row, even once it has reverted it.
+    landings = [one for x in scene.lines for one in case.landings.get((number, x.branch), ())]
+    is_gone = bool(landings) and not any(landing.stands for landing in landings)
+    lapsed = is_gone or any(not row.backport.verified_by for row in rows)
     if lapsed and not any(row.backport.holds and row.backport.verified_by for row in rows):
         about = replace(about, verified_by=None)
     asked = {branch for branch, request in ledger.requests.items() if not request.cancelled}
