@@ -230,6 +230,18 @@ def test_a_hotfix_on_a_line_without_staging_leaves_routine_work_out(world):
     assert promotions(world, "open") or reasons(world, "--release", "oob")
 
 
+def test_a_hotfix_that_slips_keeps_its_fix_and_asks_for_a_new_date(world, routine):
+    world.configure(calendar=HOTFIX)
+    pr = urgent(world)
+    at(world, "2024-01-09T09:00")
+    at(world, "2024-01-11T09:00")
+    warning, _, contents = promotions(world, "open")[0]["body"].partition("## In this release")
+    assert "move that date" in warning and f"- #{pr} " in contents
+    world.configure(calendar=HOTFIX.replace("01-10", "01-12"))
+    world.run()
+    assert (world.row(pr)["release"], reasons_against(world)) == ("oob", ["not-promoted"])
+
+
 def test_a_stranded_hotfix_is_no_go(world):
     world.configure(calendar=LATER)
     world.rm.tag("v8.0.1", SHIP)

@@ -19,6 +19,7 @@ class Objection:
     text: str = ""  # of the row's doubt
     promotion: Promotion | None = None
     gap: Gap | None = None
+    slipped: bool = False  # a hotfix's date passed with this merged, but not promoted
 
     @property
     def is_private(self) -> bool:
@@ -138,7 +139,8 @@ def _blockers(release: Release | None, rows: list[Row]) -> Iterator[Objection]:
         if release and release.is_hotfix and _is_named(row, release):
             if row.state != "dropped" and not (is_in(row, release) or row.reverted_by):
                 why = (doubt.text for doubt in row.doubts if doubt.hotfix == release.id)
-                yield Objection(Reason.NAMED, row, next(why, ""))
+                in_time = row.holds and not release.is_out(row.merged_at or row.since)
+                yield Objection(Reason.NAMED, row, next(why, ""), slipped=in_time)
             continue
         is_deferred = row.release != release and any(b.kind == "deferred" for b in row.blockers)
         is_late = row.state == "merged" and not is_in(row, release)

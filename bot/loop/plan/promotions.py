@@ -47,7 +47,9 @@ def plan_promotion(
         if (merges[row.pr] if row.pr else row.evidence and row.evidence.commit) in cut.brings
     ]
     if release.is_hotfix:
-        named = (row for row in plan.rows if row.line == line.branch and row.release == release)
+        slipped = [row for row in brought if release.id in row.missed]  # and still in this PR
+        own = (row for row in plan.rows if row.line == line.branch)
+        named = (row for row in own if row.release == release or row in slipped)
         on_line = sorted(named, key=lambda row: row.number)
         brought = [row for row in on_line if row.pr not in cut.stranded and row not in stranded]
     secret = [row for row in on_line if row.security and not row.holds]
