@@ -27,7 +27,12 @@ class Absences:
 
     def _at_home(self, arrival: Arrival, tip: str) -> list[Absence]:
         held = self._held
-        is_eventful = len(held.arrivals) > 1 or held.reverts(arrival, tip)
+        is_eventful = (
+            len(held.arrivals) > 1
+            or held.reverts(arrival, tip)
+            # A revert may name only a merge that brought the fix.
+            or (not self._line.is_mainline and self._has_revert(arrival, tip))
+        )
         absences = self._on(arrival, tip) if is_eventful else []
         for count, each in enumerate(absences):
             if each.back and self._is_another(arrival, each):
@@ -39,6 +44,10 @@ class Absences:
         revert = None if outranked else held.revert(arrival, tip)
         return [*(each for each in absences if each.back), Absence(revert)] if revert else absences
 
+    def _has_revert(self, arrival: Arrival, tip: str) -> bool:
+        """Whether any later commit to the fix's files is one."""
+        return any(self._repo.clues(c).is_revert for c in self._held.commits_since(arrival, tip))
+
     def _may_restore(self, commit: str) -> bool:
         """A revert of the revert, or a merge back from a shipping branch that kept the fix."""
         merged = self._repo.workshop.commit(commit).parents[1:]
@@ -48,11 +57,10 @@ class Absences:
 
     def _on_shipping(self, arrival: Arrival) -> list[Absence]:
         """Only reverts that were made there. Any other is staging's, which may have moved on."""
-        held, repo, shipping = self._held, self._repo, self._line.shipping
+        held, shipping = self._held, self._line.shipping
         arrival = held.first_of(arrival)
-        commits = held.commits_since(arrival, shipping)
-        named = any(repo.clues(commit).is_revert for commit in commits)
-        if not (named or (commits and held.missing(arrival, shipping))):
+        is_gone = held.commits_since(arrival, shipping) and held.missing(arrival, shipping)
+        if not (is_gone or self._has_revert(arrival, shipping)):
             return []
         absences: list[Absence] = []
         for each in self._on(arrival, shipping):

@@ -198,4 +198,9 @@ FOUND = {
     "verified on a line that was cut with it, and reverted there": (
         "fix A rebase; cut_line; verify A; ask A 8.0; run; revert A 10.0 rebase"
     ),
+    "a tag ships the revert of a merge back, which staging then undoes": (
+        "fix A rebase; hotfix A 8.0; tag 8.0 annotated; run; merge_back 8.0;"
+        "revert A 8.0 direct whole; promote 8.0 merge; tag 8.0 light;"
+        "revert_the_revert A 8.0 direct"
+    ),
 }
