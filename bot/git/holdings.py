@@ -97,7 +97,9 @@ class Holdings:
 
     def first_of(self, arrival: Arrival) -> Arrival:
         """A PR that found the fix there already shares the fate of what had brought it."""
-        earlier = (a for a in self.arrivals if a.at < arrival.at and a.edit == arrival.edit)
+        is_empty = arrival.own.before == arrival.own.after
+        alike = (a for a in self.arrivals if is_empty or a.edit == arrival.edit)
+        earlier = (a for a in alike if a.at < arrival.at)
         before = self.parent(arrival.start)
         return next((a for a in earlier if self.stands(a, before)), arrival)
 

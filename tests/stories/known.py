@@ -203,4 +203,13 @@ FOUND = {
         "revert A 8.0 direct whole; promote 8.0 merge; tag 8.0 light;"
         "revert_the_revert A 8.0 direct"
     ),
+    "an empty PR shares the fate of a port by hand": (
+        "fix B merge; fix A merge; fix C merge; port A 8.0 trailer; port AC 8.0 cited;"
+        "merge A 8.0 squash; promote 8.0 rebase; merge A 8.0 rebase;"
+        "revert_on_shipping A 8.0 merge"
+    ),
+    "a follow-up merges too late, and the database is lost": (
+        "fix A merge; ask A 8.0; run; fix B squash; merge A 8.0 squash; ask B 8.0; run;"
+        "wait code-complete; run; merge B 8.0 squash"
+    ),
 }

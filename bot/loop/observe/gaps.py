@@ -15,7 +15,7 @@ from bot.loop.observe.merged import landed_by
 from bot.loop.observe.sources import Sources
 from bot.model import markers
 from bot.model.backport import UNFINISHED, Gap, Row
-from bot.rules import recognise
+from bot.rules import promotion, recognise
 from bot.rules.lines import takes_every_fix
 from bot.rules.nominations import is_confidential
 from bot.rules.scene import Scene
@@ -36,6 +36,8 @@ def audited(sources: Sources, scene: Scene) -> list[Gap]:
 
 def follow_ups(sources: Sources, scene: Scene, found: Sequence[Gap]) -> tuple[Gap, ...]:
     """Those that correct a backport. One that has landed stays, as it may miss that release."""
+    if not sources.state.basis:  # no pass has ended, so a rebuild has to find those again
+        found = [*_at_code_complete(sources, scene), *found]
     numbered = _with_fixes(sources, scene, [gap for gap in found if gap.corrects])
     gaps = {(gap.commit, gap.line): gap for gap in numbered}
     for gap in sources.state.follow_ups if scene.config.audit_days else ():
@@ -63,6 +65,20 @@ def open_gaps(sources: Sources, scene: Scene, found: Sequence[Gap]) -> tuple[Gap
         return declined or any(row.state not in unsettled for row in _rows(sources, scene, gap))
 
     return tuple(marked(sources, scene, gap) for gap in found if not is_dealt_with(gap))
+
+
+def _at_code_complete(sources: Sources, scene: Scene) -> list[Gap]:
+    """The gaps of each closed release, by its promotion or else by the shipping branch."""
+    branches, mainline = scene.branches, scene.branches.get(scene.repo.default_branch)
+    cuts = [
+        (line, branches.get(promotion.branch_for(line, release, branches), branches[line.branch]))
+        for line, release in promotion.due(scene, [])
+        if takes_every_fix(line, scene.now) and not release.is_hotfix
+    ]
+    if not (cuts and mainline and scene.config.audit_days):
+        return []
+    sources.mirror.fetch([mainline, *(tip for _, tip in cuts)])
+    return [gap for cut in cuts for gap in sources.git(find_gaps)(mainline, [cut], _since(scene))]
 
 
 def _since(scene: Scene) -> datetime:
