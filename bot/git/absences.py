@@ -42,7 +42,10 @@ class Absences:
         is_there = held.has(arrival.edit, tip) or (restored and held.has_copy(arrival, tip))
         outranked = (restored or tip != self._line.target) and is_there
         revert = None if outranked else held.revert(arrival, tip)
-        return [*(each for each in absences if each.back), Absence(revert)] if revert else absences
+        ended = [each for each in absences if each.back]
+        # A merge back can undo a revert that no message takes back, and the fix can go again.
+        is_outdated = ended != absences and any(each.lost == revert for each in ended)
+        return [*ended, Absence(revert)] if revert and not is_outdated else absences
 
     def _has_revert(self, arrival: Arrival, tip: str) -> bool:
         """Whether any later commit to the fix's files is one."""

@@ -212,4 +212,12 @@ FOUND = {
         "fix A merge; ask A 8.0; run; fix B squash; merge A 8.0 squash; ask B 8.0; run;"
         "wait code-complete; run; merge B 8.0 squash"
     ),
+    "a backport is reverted after code complete, and its follow-up never came": (
+        "fix A merge; pick A 8.0 -x; promote 8.0 rebase; wait code-complete; run; fix B merge;"
+        "revert A 8.0 squash"
+    ),
+    "a merge back answers a request, and is reverted": (
+        "fix A squash; pick A 8.0 -x; promote 8.0 rebase; revert A 8.0 direct;"
+        "promote 8.0 merge; run; ask A 8.0; merge_back 8.0; revert A 8.0 merge whole"
+    ),
 }

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.audit.gaps import find_gaps
-from bot.git import content
+from bot.git import content, engine
 from bot.git.merge import replay
 from bot.git.mirror import Mirror
 from bot.git.process import GitError
@@ -68,7 +68,10 @@ def open_gaps(sources: Sources, scene: Scene, found: Sequence[Gap]) -> tuple[Gap
 
 
 def _at_code_complete(sources: Sources, scene: Scene) -> list[Gap]:
-    """The gaps of each closed release, by its promotion or else by the shipping branch."""
+    """Those of each closed release that staging has filled since.
+
+    The release is its promotion or, without one, the shipping branch.
+    """
     branches, mainline = scene.branches, scene.branches.get(scene.repo.default_branch)
     cuts = [
         (line, branches.get(promotion.branch_for(line, release, branches), branches[line.branch]))
@@ -78,7 +81,12 @@ def _at_code_complete(sources: Sources, scene: Scene) -> list[Gap]:
     if not (cuts and mainline and scene.config.audit_days):
         return []
     sources.mirror.fetch([mainline, *(tip for _, tip in cuts)])
-    return [gap for cut in cuts for gap in sources.git(find_gaps)(mainline, [cut], _since(scene))]
+    return [
+        gap
+        for line, tip in cuts
+        for gap in sources.git(find_gaps)(mainline, [(line, tip)], _since(scene))
+        if gap.corrects and sources.git(engine.find_present)([gap.commit], branches[line.target])
+    ]
 
 
 def _since(scene: Scene) -> datetime:
