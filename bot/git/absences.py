@@ -31,7 +31,7 @@ class Absences:
             len(held.arrivals) > 1
             or held.reverts(arrival, tip)
             # A revert may name only a merge that brought the fix.
-            or (not self._line.is_mainline and self._has_revert(arrival, tip))
+            or (not self._line.is_mainline and self._has_revert(held.commits_since(arrival, tip)))
         )
         absences = self._on(arrival, tip) if is_eventful else []
         for count, each in enumerate(absences):
@@ -39,17 +39,17 @@ class Absences:
                 return [*absences[:count], Absence(each.lost)]
         # The files outrank a tangle of reverts, or old ones that a promotion replays on a hotfix.
         restored = any(each.back and self._may_restore(each.back) for each in absences[-1:])
-        is_there = held.has(arrival.edit, tip) or (restored and held.has_copy(arrival, tip))
-        outranked = (restored or tip != self._line.target) and is_there
+        outranked = (restored or tip != self._line.target) and (
+            held.has(arrival.edit, tip) or (restored and held.has_copy(arrival, tip))
+        )
         revert = None if outranked else held.revert(arrival, tip)
         ended = [each for each in absences if each.back]
         # A merge back can undo a revert that no message takes back, and the fix can go again.
         is_outdated = ended != absences and any(each.lost == revert for each in ended)
         return [*ended, Absence(revert)] if revert and not is_outdated else absences
 
-    def _has_revert(self, arrival: Arrival, tip: str) -> bool:
-        """Whether any later commit to the fix's files is one."""
-        return any(self._repo.clues(c).is_revert for c in self._held.commits_since(arrival, tip))
+    def _has_revert(self, commits: list[str]) -> bool:
+        return any(self._repo.clues(commit).is_revert for commit in commits)
 
     def _may_restore(self, commit: str) -> bool:
         """A revert of the revert, or a merge back from a shipping branch that kept the fix."""
@@ -62,8 +62,8 @@ class Absences:
         """Only reverts that were made there. Any other is staging's, which may have moved on."""
         held, shipping = self._held, self._line.shipping
         arrival = held.first_of(arrival)
-        is_gone = held.commits_since(arrival, shipping) and held.missing(arrival, shipping)
-        if not (is_gone or self._has_revert(arrival, shipping)):
+        commits = held.commits_since(arrival, shipping)
+        if not (self._has_revert(commits) or (commits and held.missing(arrival, shipping))):
             return []
         absences: list[Absence] = []
         for each in self._on(arrival, shipping):

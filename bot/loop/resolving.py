@@ -83,9 +83,10 @@ class Resolving:
 
     def _is_spent(self, note: str) -> bool:
         """A refusal is small, and stays so that its conflict is not tried again."""
-        turn = self._turns.validate_json(note) if note else None
-        is_old = turn is not None and turn.started + KEPT < self._clock()
-        return is_old and bool(turn and turn.answer and turn.answer.files)
+        if not note:
+            return False
+        turn = self._turns.validate_json(note)
+        return bool(turn.answer and turn.answer.files) and turn.started + KEPT < self._clock()
 
     def _forget_finished(self) -> None:
         self._running = {job: tree for job, tree in self._running.items() if not job.done()}
